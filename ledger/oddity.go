@@ -1,0 +1,167 @@
+package ledger
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+)
+
+const (
+	maxOddities   = 20
+	maxExcerptLen = 60 // characters of ledger text in one quotation
+)
+
+// An oddityLog collects what is irregular in a file that can still be read.
+type oddityLog struct {
+	notes []string
+	more  int
+}
+
+// skip counts a finding and returns true if the log has no room to describe it.
+// It spares the caller the cost of the description.
+func (l *oddityLog) skip() bool {
+	if len(l.notes) < maxOddities {
+		return false
+	}
+	l.more++
+	return true
+}
+
+func (l *oddityLog) addf(format string, args ...any) {
+	if !l.skip() {
+		l.notes = append(l.notes, fmt.Sprintf(format, args...))
+	}
+}
+
+func (l *oddityLog) list() []string {
+	if l.more == 0 {
+		return l.notes
+	}
+	return append(l.notes, fmt.Sprintf("and %d more", l.more))
+}
+
+// textExcerpt quotes the start of some ledger text, with nothing left in it
+// that a terminal would act on or hide.
+func textExcerpt(text string) string {
+	count := 0
+	for i := range text {
+		if count++; count > maxExcerptLen {
+			return strconv.Quote(text[:i]) + "…"
+		}
+	}
+	return strconv.Quote(text)
+}
+
+// rawExcerpt shows a string or a short number, and names any other value's type.
+func rawExcerpt(raw json.RawMessage) string {
+	switch {
+	case rawIsString(raw):
+		return textExcerpt(rawString(raw))
+	case raw[0] != '{' && raw[0] != '[' && len(raw) <= maxExcerptLen:
+		return string(raw)
+	}
+	return rawKind(raw)
+}
+
+// A fieldReader reads the fields of one record leniently. An absent or null
+// field gives the zero value; so does one of the wrong type, which is logged.
+type fieldReader struct {
+	odd   *oddityLog
+	place string // such as tasks[3]; empty at the top level
+}
+
+func (r fieldReader) unexpected(key string, raw json.RawMessage, want string) {
+	if r.odd.skip() {
+		return
+	}
+	if r.place != "" && key != "" {
+		key = "." + key
+	}
+	r.odd.addf("%s%s is %s, not %s", r.place, key, rawExcerpt(raw), want)
+}
+
+// pick sets values[i] to the record's value under keys[i], and reports whether
+// the record is an object.
+func (r fieldReader) pick(record json.RawMessage, keys []string, values []json.RawMessage) bool {
+	if record[0] != '{' {
+		r.unexpected("", record, "an object")
+		return false
+	}
+	for name, value := range rawMembers(record) {
+		text := rawText(name)
+		for i, key := range keys {
+			if key == string(text) {
+				values[i] = value
+				break
+			}
+		}
+	}
+	return true
+}
+
+func (r fieldReader) isArray(key string, raw json.RawMessage) bool {
+	if rawAbsent(raw) {
+		return false
+	}
+	if raw[0] != '[' {
+		r.unexpected(key, raw, "an array")
+	}
+	return raw[0] == '['
+}
+
+func (r fieldReader) text(key string, raw json.RawMessage) string {
+	if rawIsString(raw) {
+		return rawString(raw)
+	}
+	if !rawAbsent(raw) {
+		r.unexpected(key, raw, "a string")
+	}
+	return ""
+}
+
+// time reads an RFC 3339 time, whose seconds may be left out. A time with no
+// zone is not read: the zone would be a guess.
+func (r fieldReader) time(key string, raw json.RawMessage) time.Time {
+	if rawAbsent(raw) {
+		return time.Time{}
+	}
+	if rawIsString(raw) {
+		text := rawString(raw)
+		for _, layout := range [...]string{time.RFC3339, "2006-01-02T15:04Z07:00"} {
+			// An offset can push the year out of the range that JSON encoders accept.
+			if t, err := time.Parse(layout, text); err == nil && t.UTC().Year() >= 1 && t.UTC().Year() <= 9999 {
+				return t.UTC()
+			}
+		}
+	}
+	r.unexpected(key, raw, "a time with a zone")
+	return time.Time{}
+}
+
+// deadline is time, but also takes a bare date, as the end of that day in UTC.
+func (r fieldReader) deadline(key string, raw json.RawMessage) time.Time {
+	if rawIsString(raw) {
+		if day, err := time.Parse(time.DateOnly, rawString(raw)); err == nil {
+			return day.Add(24*time.Hour - time.Millisecond)
+		}
+	}
+	return r.time(key, raw)
+}
+
+// texts reads an array of strings, leaving out any other member.
+func (r fieldReader) texts(key string, raw json.RawMessage) []string {
+	if !r.isArray(key, raw) {
+		return nil
+	}
+	var list []string
+	for member := range rawElements(raw) {
+		if rawIsString(member) {
+			list = append(list, rawString(member))
+		} else {
+			r.unexpected(key+"[]", member, "a string")
+		}
+	}
+	return slices.Clip(list)
+}
