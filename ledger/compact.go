@@ -12,6 +12,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/textfile"
 )
 
 // maxFileNesting bounds the depth of a ledger file. Real ones reach 6.
@@ -28,13 +30,13 @@ var (
 // UTF-8, free of duplicate keys, and otherwise spelt as in the file. The name
 // is for errors.
 func compactFile(name string, data []byte, odd *oddityLog) (json.RawMessage, error) {
-	text := bytes.TrimPrefix(data, []byte("\uFEFF"))
+	text, err := decodeLeniently(data, odd)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
 	doc, err := jsontext.AppendFormat(nil, text, strictFormat...)
 	regular := err == nil
 	if !regular {
-		if text, err = replaceInvalidUTF8(text, odd); err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
 		if doc, err = jsontext.AppendFormat(nil, text, lenientFormat...); err != nil {
 			return nil, explainSyntax(name, text, err)
 		}
@@ -50,17 +52,27 @@ func compactFile(name string, data []byte, odd *oddityLog) (json.RawMessage, err
 	return slices.Clip(doc), nil
 }
 
-// replaceInvalidUTF8 puts U+FFFD where a JavaScript reader would.
-func replaceInvalidUTF8(text []byte, odd *oddityLog) ([]byte, error) {
-	for i := 0; i < len(text); {
-		r, size := utf8.DecodeRune(text[i:])
-		if r == utf8.RuneError && size == 1 {
-			odd.addf("bytes that are not UTF-8, the first at %s, were read as U+FFFD", lineAndColumn(text, i))
-			return unicode.UTF8.NewDecoder().Bytes(text)
-		}
-		i += size
+// decodeLeniently returns data as UTF-8. In what is plainly a JSON object in an
+// 8-bit encoding, it puts U+FFFD where a JavaScript reader would.
+func decodeLeniently(data []byte, odd *oddityLog) ([]byte, error) {
+	text, err := textfile.Decode(data)
+	if err == nil {
+		return text, nil
 	}
-	return text, nil
+	data = bytes.TrimLeft(data, "\uFEFF")
+	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) || bytes.IndexByte(data, 0) >= 0 {
+		return nil, err
+	}
+	first := 0
+	for first < len(data) {
+		r, size := utf8.DecodeRune(data[first:])
+		if r == utf8.RuneError && size == 1 {
+			break
+		}
+		first += size
+	}
+	odd.addf("bytes that are not UTF-8, the first at %s, were read as U+FFFD", lineAndColumn(data, first))
+	return unicode.UTF8.NewDecoder().Bytes(data)
 }
 
 // tooDeepAt returns the index of the first bracket past maxFileNesting, or -1.
