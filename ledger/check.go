@@ -1,0 +1,116 @@
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/gitmirror"
+	"github.com/cwi-mcp/cwi-mcp/internal/plain"
+)
+
+// A rejection is a commit whose state.json will never do, kept so that it is read
+// only once.
+type rejection struct {
+	commit string
+	err    error
+}
+
+// check brings s up to the repository's head. Its error's text is a reason.
+func (l *Ledger) check(s *status) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			l.log.Error("panic while checking the ledger", "panic", p, "stack", string(debug.Stack()))
+			err = errors.New("checking the ledger met a fault in this program; its log has the details to report")
+		}
+	}()
+	if s.snapshot == nil {
+		l.restore(s)
+	}
+	head, snapshot, err := l.loadHead(s.snapshot)
+	if errors.Is(err, gitmirror.ErrDamaged) {
+		head, snapshot, err = l.loadHead(s.snapshot) // now that the source knows, it repairs
+	}
+	if err != nil {
+		return err
+	}
+	s.snapshot, s.checkedAt = snapshot, s.running.began
+	l.source.Remember(l.ctx, l.file, gitmirror.Mark{Commit: head, CheckedAt: s.checkedAt})
+	return nil
+}
+
+// restore publishes the last good snapshot of an earlier process, so that there
+// is something to serve if the check fails or drags on.
+func (l *Ledger) restore(s *status) {
+	mark, ok := l.source.Recall(l.file)
+	if !ok {
+		return
+	}
+	snapshot, err := l.load(mark.Commit, nil)
+	if err != nil {
+		l.log.Debug("the last good commit cannot be read", "commit", plain.Short(mark.Commit.ID), "error", err)
+		return
+	}
+	s.snapshot, s.checkedAt = snapshot, mark.CheckedAt
+	published := *s
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.status.Store(&published)
+}
+
+func (l *Ledger) loadHead(last *Snapshot) (gitmirror.Commit, *Snapshot, error) {
+	head, err := l.source.Head(l.ctx)
+	switch {
+	case err != nil:
+		return head, nil, err
+	case last != nil && last.Commit == head.ID && last.Ref == head.Ref:
+		return head, last, nil
+	case l.rejected.commit == head.ID:
+		return head, nil, l.rejected.err
+	}
+	snapshot, err := l.load(head, last)
+	return head, snapshot, err
+}
+
+// load makes the snapshot of a commit. It shares the state of last, which may be
+// nil, if the file is the same.
+func (l *Ledger) load(commit gitmirror.Commit, last *Snapshot) (*Snapshot, error) {
+	file, err := l.source.ReadFile(commit.ID, l.file)
+	switch {
+	case errors.Is(err, gitmirror.ErrNoFile):
+		return nil, l.reject(commit, fmt.Errorf("%w; commit it, or check the ledger's branch and path", err))
+	case errors.Is(err, gitmirror.ErrTooLarge):
+		return nil, l.reject(commit, fmt.Errorf("%w; archive finished tasks", err))
+	case err != nil:
+		return nil, err
+	}
+	snapshot := &Snapshot{
+		Source: l.Source(), Ref: commit.Ref, Path: l.file,
+		Commit: commit.ID, Blob: file.Blob, CommittedAt: commit.Time,
+	}
+	if last != nil && last.Blob == file.Blob {
+		snapshot.State = last.State
+	} else if snapshot.State, err = ParseState(file.Data); err != nil {
+		return nil, l.reject(commit, fmt.Errorf("%s in commit %s is broken (%s); commit a corrected file",
+			plain.Short(l.file), commit.ID, plain.Short(err.Error())))
+	}
+	return snapshot, nil
+}
+
+func (l *Ledger) reject(commit gitmirror.Commit, err error) error {
+	l.rejected = rejection{commit.ID, err}
+	return err
+}
+
+// logOutcome reports a check that ended differently from the one before.
+func (l *Ledger) logOutcome(s *status, err error) {
+	if err == nil {
+		l.log.Info("the ledger is current again", "commit", s.snapshot.Commit)
+		return
+	}
+	details := []any{"reason", s.problem}
+	if worded, ok := errors.AsType[*gitmirror.Error](err); ok && worded.Cause != nil {
+		details = append(details, "cause", plain.Short(worded.Cause.Error()))
+	}
+	l.log.Warn("the ledger could not be brought up to date", details...)
+}

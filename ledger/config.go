@@ -1,0 +1,111 @@
+package ledger
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/gitmirror"
+	"github.com/cwi-mcp/cwi-mcp/internal/plain"
+)
+
+// DefaultSource is the public ledger that the commands serve unless told
+// otherwise. [Open] never assumes it.
+const DefaultSource = "https://github.com/CumulativeWebInc/gear-ledger"
+
+const (
+	stateFileName  = "state.json"
+	defaultRefresh = 30 * time.Second
+	defaultWait    = 5 * time.Second
+)
+
+// Config says which ledger to serve. Only Source or Bundle is required. No "~"
+// is expanded.
+type Config struct {
+	// Source is an https, http or git URL without credentials, or a local
+	// repository as a path or a file URL.
+	Source string
+	// Bundle, if not empty, is a version 2 git bundle that is served in place of
+	// Source. It must not be changed afterwards.
+	Bundle []byte
+	// Ref is the branch. Empty means the one that the repository's HEAD names at
+	// each check.
+	Ref string
+	// Path is the folder in the repository that holds state.json. Empty means
+	// the top.
+	Path string
+	// CacheDir may be shared by any number of processes and sources. Empty means
+	// cwi-mcp in [os.UserCacheDir]. If it cannot be used, memory is.
+	CacheDir string
+	// Refresh is the time between checks while calls arrive. Zero means 30 seconds.
+	Refresh time.Duration
+	// Wait is how long calls wait for a check, from its start. Zero means 5 seconds.
+	Wait time.Duration
+	// Logger is told when checks start or cease to fail, and of trouble with the
+	// cache. Nil means silence.
+	Logger *slog.Logger
+}
+
+// Open validates config and returns its ledger. It uses neither the network nor
+// the disk, and starts nothing: a repository that is missing or out of reach
+// shows as an [UnavailableError] from [Ledger.Current].
+func Open(config Config) (*Ledger, error) {
+	if config.Refresh < 0 || config.Wait < 0 {
+		return nil, errors.New("the ledger's refresh interval and wait cannot be negative; give a duration such as 30s")
+	}
+	config.Refresh = cmp.Or(config.Refresh, defaultRefresh)
+	config.Wait = cmp.Or(config.Wait, defaultWait)
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	file, err := stateFileIn(config.Path)
+	if err != nil {
+		return nil, err
+	}
+	source, err := config.openSource()
+	if err != nil {
+		return nil, err
+	}
+	return newLedger(source, file, config), nil
+}
+
+func (c Config) openSource() (gitmirror.Source, error) {
+	if len(c.Bundle) > 0 {
+		return gitmirror.OpenBundle(c.Bundle, c.Ref)
+	}
+	dir, dirErr := cacheDirOrDefault(c.CacheDir)
+	source, err := gitmirror.Open(c.Source, gitmirror.Options{Ref: c.Ref, CacheDir: dir, Logger: c.Logger})
+	if err == nil && dirErr != nil {
+		c.Logger.Warn("there is no cache folder; keeping the ledger in memory", "error", dirErr)
+	}
+	return source, err
+}
+
+func cacheDirOrDefault(dir string) (string, error) {
+	if dir != "" {
+		return filepath.Abs(dir)
+	}
+	base, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(base, "cwi-mcp"), nil
+}
+
+// stateFileIn returns the path of state.json in a folder of the repository,
+// however the folder's slashes were typed.
+func stateFileIn(folder string) (string, error) {
+	slashed := strings.ReplaceAll(folder, `\`, "/")
+	switch {
+	case slices.Contains(strings.Split(slashed, "/"), ".."):
+		return "", fmt.Errorf(`the ledger's path "%s" holds ".."; name a folder from the top of the repository`, plain.Short(folder))
+	case path.Base(slashed) == stateFileName:
+		return "", fmt.Errorf(`the ledger's path "%s" names the file; name the folder that holds it, or nothing for the top of the repository`, plain.Short(folder))
+	}
+	return path.Join("/", slashed, stateFileName)[1:], nil
+}
