@@ -237,16 +237,22 @@ func (v Value) Identity() Identity {
 	return Identity{text: string(v.appendSorted(nil, nil, Value.appendByValue))}
 }
 
-// appendByValue spells a scalar so that equal numbers look alike.
+// appendByValue spells a scalar so that equal numbers look alike: in digits if
+// whole and small, else as a float wherever a float64 holds the exact value.
 func (v Value) appendByValue(dst []byte) []byte {
+	const small = 1e15
 	switch kind := v.Kind(); {
-	case (kind == Bool || kind == Float) && !v.Truthy():
-		return append(dst, '0')
-	case kind == Bool:
+	case kind == Bool && v.Truthy():
 		return append(dst, '1')
-	case kind == Float:
-		if f := parseFloat(v.text()); f == math.Trunc(f) {
-			return strconv.AppendFloat(dst, f, 'f', 0, 64)
+	case kind == Bool:
+		return append(dst, '0')
+	case kind == Int || kind == Float:
+		f := parseFloat(v.text())
+		if math.Abs(f) < small && f == math.Trunc(f) {
+			return strconv.AppendInt(dst, int64(f), 10)
+		}
+		if kind == Float || strconv.FormatFloat(f, 'f', 0, 64) == v.text() {
+			return appendFloat(dst, f, "Infinity")
 		}
 	}
 	return v.appendScalar(dst)
