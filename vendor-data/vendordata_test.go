@@ -45,7 +45,7 @@ func TestExampleVerifies(t *testing.T) {
 	if !report.OK || len(report.Warnings) > 0 || report.Entries != 4 {
 		t.Errorf("%+v", report)
 	}
-	edited := bytes.Replace(vendordata.ExampleLedger(), []byte("Paper Lanterns (example)"), []byte("Paper Lanterns (exemple)"), 1)
+	edited := bytes.Replace(vendordata.ExampleLedger(), []byte("Paper Lanterns (example)"), []byte("Paper Lanterns (changed)"), 1)
 	if report := needledrop.Verify(edited, needledrop.Anchor{}); len(report.Faults) != 1 || report.Faults[0].Entry != "ND-2026-002" {
 		t.Errorf("after an edit: %+v", report)
 	}
