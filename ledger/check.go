@@ -91,8 +91,7 @@ func (l *Ledger) load(commit gitmirror.Commit, last *Snapshot) (*Snapshot, error
 	if last != nil && last.Blob == file.Blob {
 		snapshot.State = last.State
 	} else if snapshot.State, err = ParseState(file.Data); err != nil {
-		return nil, l.reject(commit, fmt.Errorf("%s in commit %s is broken (%s); commit a corrected file",
-			plain.Short(l.file), commit.ID, plain.Short(err.Error())))
+		return nil, l.reject(commit, fmt.Errorf("commit %s cannot be served: %s", commit.ID, plain.Line(err.Error())))
 	}
 	return snapshot, nil
 }

@@ -88,6 +88,8 @@ func (r *remote) Head(ctx context.Context) (Commit, error) {
 		head, err = r.attempt(ctx, false)
 	}
 	if err != nil {
+		// HTTP/2 would send the next check down the same dead connection.
+		r.client.CloseIdleConnections()
 		return Commit{}, r.explain(err)
 	}
 	return head, nil
