@@ -1,0 +1,65 @@
+package rawjson
+
+import "strconv"
+
+// An Object is a compact JSON object under construction, with its members in
+// the order added. The zero value is empty.
+type Object struct{ members []byte }
+
+func (o *Object) key(name string) {
+	if len(o.members) > 0 {
+		o.members = append(o.members, ',')
+	}
+	o.members = append(AppendQuote(o.members, name), ':')
+}
+
+// Raw adds a value that is already compact JSON. Nil adds null.
+func (o *Object) Raw(name string, value []byte) {
+	if value == nil {
+		value = []byte("null")
+	}
+	o.key(name)
+	o.members = append(o.members, value...)
+}
+
+// String adds a string.
+func (o *Object) String(name, value string) {
+	o.key(name)
+	o.members = AppendQuote(o.members, value)
+}
+
+// Int adds an integer.
+func (o *Object) Int(name string, value int) {
+	o.key(name)
+	o.members = strconv.AppendInt(o.members, int64(value), 10)
+}
+
+// Bool adds a boolean.
+func (o *Object) Bool(name string, value bool) {
+	o.key(name)
+	o.members = strconv.AppendBool(o.members, value)
+}
+
+// Members returns the members, without the braces around them.
+func (o *Object) Members() []byte { return o.members }
+
+// JSON returns the finished object.
+func (o *Object) JSON() []byte {
+	out := make([]byte, 0, len(o.members)+2)
+	return append(append(append(out, '{'), o.members...), '}')
+}
+
+// Inside returns the members of a compact object, without its braces.
+func Inside(object []byte) []byte { return object[1 : len(object)-1] }
+
+// Array joins the JSON of each item into a compact array.
+func Array[Item any](items []Item, encode func(Item) []byte) []byte {
+	out := []byte{'['}
+	for i, item := range items {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(out, encode(item)...)
+	}
+	return append(out, ']')
+}

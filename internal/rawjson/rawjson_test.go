@@ -1,0 +1,90 @@
+package rawjson
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"strings"
+	"testing"
+)
+
+func TestMembersKeepBytesOrderAndRepeats(t *testing.T) {
+	var got []string
+	for key, value := range Members([]byte(` { "b" : 1.0 , "a\u0041":[{"x":"]\\"}, "\"}"],"b":null}`)) {
+		got = append(got, key+"="+string(value))
+	}
+	if want := `b=1.0|aA=[{"x":"]\\"}, "\"}"]|b=null`; strings.Join(got, "|") != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestACutValueIsNotYielded(t *testing.T) {
+	for _, text := range []string{`{"id":12`, `{"id":"ab`, `{"id":[1`, `{"id"`, `{"id":`} {
+		if value := Member([]byte(text), "id"); value != nil {
+			t.Errorf("%s gave %s", text, value)
+		}
+	}
+}
+
+func TestCheckNamesTheCause(t *testing.T) {
+	for text, want := range map[string]string{
+		"": "empty", `{"a":`: "ends too soon", `{} x`: "more text", `{bad`: "invalid character",
+	} {
+		if err := Check([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("Check(%q) = %v, want %q", text, err, want)
+		}
+	}
+	nested := func(n int) []byte { return []byte(strings.Repeat("[", n) + strings.Repeat("]", n)) }
+	if err := Check(nested(MaxDepth)); err != nil {
+		t.Errorf("at the limit: %v", err)
+	}
+	if err := Check(nested(MaxDepth + 1)); !errors.Is(err, ErrTooDeep) {
+		t.Errorf("past the limit: %v", err)
+	}
+	if grown := len(AppendIndent(nil, nested(MaxDepth), 0)) / (2 * MaxDepth); grown > 70 {
+		t.Errorf("indenting made deep nesting %d times larger", grown)
+	}
+}
+
+// FuzzAgainstEncodingJSON holds the splitter and the indenter to the standard
+// library on valid text, and to not panicking on any other.
+func FuzzAgainstEncodingJSON(f *testing.F) {
+	for _, seed := range []string{`{"a":[1,{"b":"\\"}],"c":{},"a":"x"}`, `[ 1 , "," , [] ]`, `{"a`, `[}`, `{"\ud800":1e400}`} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		members := map[string][]byte{}
+		for key, value := range Members(text) {
+			members[key] = value
+		}
+		var elements [][]byte
+		for element := range Elements(text) {
+			elements = append(elements, element)
+		}
+		if valid := json.Valid(text); valid != (Check(text) == nil) {
+			t.Fatalf("Check disagrees with json.Valid = %v", valid)
+		} else if !valid {
+			return
+		}
+		var object map[string]json.RawMessage
+		if json.Unmarshal(text, &object) == nil {
+			for key, want := range object {
+				if !strings.ContainsRune(key, '\ufffd') && !bytes.Equal(members[key], want) {
+					t.Errorf("member %q = %s, want %s", key, members[key], want)
+				}
+			}
+		}
+		var array []json.RawMessage
+		if json.Unmarshal(text, &array) == nil && len(array) != len(elements) {
+			t.Errorf("%d elements, want %d", len(elements), len(array))
+		}
+		var compact, want bytes.Buffer
+		if json.Compact(&compact, text) != nil || json.Indent(&want, compact.Bytes(), "", "  ") != nil {
+			t.Fatal("valid JSON could not be laid out")
+		}
+		got := AppendIndent(nil, compact.Bytes(), 0)
+		if !bytes.Contains(want.Bytes(), bytes.Repeat([]byte(" "), 65)) && !bytes.Equal(got, want.Bytes()) {
+			t.Errorf("indented as %s, want %s", got, &want)
+		}
+	})
+}

@@ -1,0 +1,170 @@
+// Package rawjson takes JSON apart and puts it together without decoding it.
+// Number spellings, key order, repeated keys and string escapes all survive,
+// which hashed documents and ledger records depend on.
+package rawjson
+
+import (
+	"bytes"
+	"iter"
+)
+
+// Members yields the members of an object in order, repeated keys included.
+// Values are slices of object.
+//
+// It finds boundaries and checks nothing else, so it has no depth limit and
+// does not rescan what the caller has validated. On broken or cut text it
+// yields the members that are complete, then stops.
+func Members(object []byte) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		rest, ok := after(object, '{')
+		for ok {
+			var key, value []byte
+			if key, rest = cutValue(rest); Kind(key) != '"' {
+				return
+			}
+			if rest, ok = after(rest, ':'); !ok {
+				return
+			}
+			if value, rest = cutValue(rest); value == nil {
+				return
+			}
+			name, _ := Unquote(key) // A lone surrogate becomes U+FFFD, which no caller looks for.
+			if !yield(name, value) {
+				return
+			}
+			rest, ok = after(rest, ',')
+		}
+	}
+}
+
+// Elements yields the elements of an array, as [Members] does for an object.
+func Elements(array []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		rest, ok := after(array, '[')
+		for ok {
+			var value []byte
+			if value, rest = cutValue(rest); value == nil || !yield(value) {
+				return
+			}
+			rest, ok = after(rest, ',')
+		}
+	}
+}
+
+// Member returns the value of key in object, or nil. As in JavaScript, the last
+// of a repeated key wins.
+func Member(object []byte, key string) []byte {
+	var found []byte
+	for name, value := range Members(object) {
+		if name == key {
+			found = value
+		}
+	}
+	return found
+}
+
+// Kind returns '{', '[', '"', 't' (either boolean), 'n' (null), '0' (a number),
+// or 0 for no value. It looks only at the first byte after white space.
+func Kind(value []byte) byte {
+	value = skipSpace(value)
+	if len(value) == 0 {
+		return 0
+	}
+	switch c := value[0]; c {
+	case '{', '[', '"', 't', 'n':
+		return c
+	case 'f':
+		return 't'
+	default:
+		return '0'
+	}
+}
+
+// Absent reports whether value is missing or null.
+func Absent(value []byte) bool {
+	kind := Kind(value)
+	return kind == 0 || kind == 'n'
+}
+
+// Describe names the kind of a value for an error message: "an array", "null".
+func Describe(value []byte) string {
+	switch Kind(value) {
+	case '{':
+		return "an object"
+	case '[':
+		return "an array"
+	case '"':
+		return "a string"
+	case 't':
+		return "a boolean"
+	case 'n':
+		return "null"
+	case '0':
+		return "a number"
+	}
+	return "nothing"
+}
+
+func skipSpace(text []byte) []byte {
+	for len(text) > 0 && (text[0] == ' ' || text[0] == '\n' || text[0] == '\r' || text[0] == '\t') {
+		text = text[1:]
+	}
+	return text
+}
+
+// after returns what follows mark, if mark is the next byte but for white space.
+func after(text []byte, mark byte) ([]byte, bool) {
+	text = skipSpace(text)
+	if len(text) == 0 || text[0] != mark {
+		return nil, false
+	}
+	return text[1:], true
+}
+
+// cutValue splits the first value off text. It returns nil unless something
+// follows the value, since a number at the very end may have been cut short.
+func cutValue(text []byte) (value, rest []byte) {
+	text = skipSpace(text)
+	depth := 0
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
+		case '"':
+			i = closingQuote(text, i)
+		case '{', '[':
+			depth++
+		case '}', ']':
+			if depth--; depth >= 0 {
+				continue
+			}
+			fallthrough
+		case ',', ':', ' ', '\n', '\r', '\t':
+			if depth > 0 {
+				continue
+			}
+			if i == 0 {
+				return nil, nil
+			}
+			return text[:i], text[i:]
+		}
+	}
+	return nil, nil
+}
+
+// closingQuote returns the index of the quote that ends the string opened at
+// start, or len(text).
+func closingQuote(text []byte, start int) int {
+	for i := start + 1; ; i++ {
+		n := bytes.IndexByte(text[i:], '"')
+		if n < 0 {
+			return len(text)
+		}
+		i += n
+		backslashes := 0
+		for text[i-1-backslashes] == '\\' {
+			backslashes++
+		}
+		if backslashes%2 == 0 {
+			return i
+		}
+	}
+}

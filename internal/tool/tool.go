@@ -1,0 +1,88 @@
+// Package tool declares MCP tools. A declaration is the one source of a tool's
+// entry in tools/list and of the checks on its arguments; leniency toward
+// clients and the framing of results happen here, for every tool alike.
+package tool
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
+)
+
+// A Spec is what tools/list says of a tool. Every tool is read-only.
+type Spec struct {
+	Name, Title, Description string
+
+	// Input and Output are JSON Schemas, written by hand: inferred ones hold
+	// forms that make some clients drop the whole tool list.
+	Input, Output string
+
+	// OpenWorld marks a tool whose answer holds what outsiders wrote.
+	OpenWorld bool
+}
+
+// A Caller is what the transport knows of whoever is calling.
+type Caller struct {
+	// Local means the user of this machine, who may name its files and see
+	// its paths. Anyone else is a stranger.
+	Local bool
+}
+
+// A Tool is a [Spec] and the function behind it.
+type Tool struct {
+	Spec
+	call func(ctx context.Context, caller Caller, arguments []byte) (Result, error)
+}
+
+// New declares a tool. In is a struct with a field for each property of
+// spec.Input, tagged `arg:"name"`, of one of these types: string, int, float64,
+// bool, a pointer to one of them (nil when absent), []string, json.RawMessage
+// (an object or array, as declared) or [Document].
+//
+// The error from run should be an [*Error]; any other is reported as internal.
+func New[In any](spec Spec, run func(context.Context, Caller, In) (Result, error)) *Tool {
+	// Schemas are read on first use, so that start-up pays for no tool.
+	parameters := sync.OnceValue(func() parameters { return declare[In](spec) })
+	return &Tool{Spec: spec, call: func(ctx context.Context, caller Caller, arguments []byte) (Result, error) {
+		var in In
+		if err := parameters().decode(spec.Name, arguments, &in); err != nil {
+			return Result{}, err
+		}
+		return run(ctx, caller, in)
+	}}
+}
+
+// Call runs the tool on arguments: valid JSON as the client sent it, or nil.
+func (t *Tool) Call(ctx context.Context, caller Caller, arguments []byte) (Result, error) {
+	return t.call(ctx, caller, arguments)
+}
+
+// Definition returns the tool's entry in tools/list.
+func (t *Tool) Definition() []byte {
+	var annotations, entry rawjson.Object
+	annotations.String("title", t.Title)
+	annotations.Bool("readOnlyHint", true)
+	annotations.Bool("destructiveHint", false)
+	annotations.Bool("idempotentHint", true)
+	annotations.Bool("openWorldHint", t.OpenWorld)
+
+	entry.String("name", t.Name)
+	entry.String("title", t.Title)
+	entry.String("description", t.Description)
+	entry.Raw("inputSchema", t.compact(t.Input))
+	entry.Raw("outputSchema", t.compact(t.Output))
+	entry.Raw("annotations", annotations.JSON())
+	return entry.JSON()
+}
+
+func (t *Tool) compact(schema string) []byte {
+	var out bytes.Buffer
+	if err := json.Compact(&out, []byte(schema)); err != nil {
+		panic(fmt.Sprintf("a schema of %s is not JSON: %v", t.Name, err))
+	}
+	return out.Bytes()
+}
