@@ -1,0 +1,101 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"time"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/rpc"
+	"github.com/cwi-mcp/cwi-mcp/internal/tool"
+)
+
+// A record is what is logged of a message. It holds only names of our own, so
+// nothing that a caller wrote reaches the log.
+type record struct{ method, tool, outcome string }
+
+// handleMessage is the one path of every message on every transport, so limits,
+// errors, logging and recovery from a panic exist once.
+func (s *Server) handleMessage(ctx context.Context, request Request) (reply rpc.Reply) {
+	started := time.Now()
+	var message rpc.Message
+	entry := record{method: "other", outcome: "ok"}
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.log.Error("panic", "tool", entry.tool, "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
+			reply, entry.outcome = internalError().Reply(message.ID), "internal_error"
+		}
+		s.logMessage(ctx, entry, time.Since(started))
+	}()
+
+	framing := "request must be one JSON object per line"
+	if request.Headers != nil {
+		framing = "body must be JSON"
+	}
+	message, fault := rpc.Parse(request.Body, framing)
+	if fault == nil {
+		reply, fault = s.route(ctx, request, &message, &entry)
+	}
+	if fault != nil {
+		entry.outcome = "protocol_error"
+		return fault.Reply(message.ID)
+	}
+	return reply
+}
+
+// route answers tool requests itself, from bytes to bytes, and leaves
+// negotiation and discovery to the SDK.
+func (s *Server) route(ctx context.Context, request Request, message *rpc.Message, entry *record) (rpc.Reply, *rpc.Error) {
+	if !message.WantsReply() {
+		entry.method = "notification"
+		return rpc.Reply{Kind: rpc.Silent}, nil
+	}
+	revision, fault := message.Revision((*rpc.Headers)(request.Headers))
+	if fault != nil {
+		return rpc.Reply{}, fault
+	}
+	switch message.Method {
+	case "tools/list":
+		entry.method = message.Method
+		return rpc.Result(message.ID, s.tools.List(), s.sdk.Trailer(revision)), nil
+	case "tools/call":
+		entry.method = message.Method
+		pieces := s.callTool(ctx, tool.Caller{Local: request.Local}, message, entry)
+		return rpc.Result(message.ID, append(pieces, s.sdk.Trailer(revision))...), nil
+	case "initialize", "ping", "server/discover", "subscriptions/listen":
+		entry.method = message.Method
+		return s.sdk.Handle(ctx, message, revision), nil
+	}
+	return rpc.Reply{}, rpc.MethodNotFound(message.Method, revision)
+}
+
+func (s *Server) callTool(ctx context.Context, caller tool.Caller, message *rpc.Message, entry *record) [][]byte {
+	called, err := s.tools.Find(message.Name)
+	if err == nil {
+		entry.tool = called.Name
+		var result tool.Result
+		if result, err = called.Call(ctx, caller, message.Arguments); err == nil {
+			return result.Pieces()
+		}
+	}
+	var refusal *tool.Error
+	if !errors.As(err, &refusal) {
+		s.log.Error("tool failed", "tool", entry.tool, "error", err)
+		refusal = tool.Errorf("internal", "the tool failed; the server's log has the cause")
+	}
+	entry.outcome = "tool_error"
+	return refusal.Pieces()
+}
+
+func internalError() *rpc.Error {
+	return &rpc.Error{Kind: rpc.Failed, Code: rpc.CodeInternal,
+		Message: "internal error: this is a fault in the server, and its log has the cause; other requests still work"}
+}
+
+func (s *Server) logMessage(ctx context.Context, entry record, took time.Duration) {
+	s.log.LogAttrs(ctx, slog.LevelInfo, "message",
+		slog.String("method", entry.method), slog.String("tool", entry.tool),
+		slog.String("outcome", entry.outcome), slog.Duration("took", took))
+}
