@@ -1,0 +1,6 @@
+services:
+  - type: web
+    name: cwi-mcp
+    runtime: docker
+    plan: free
+    healthCheckPath: /health
