@@ -1,0 +1,10 @@
+// Command cwi-mcp-http serves the tools over stateless HTTP. Run it with --help.
+package main
+
+import (
+	"os"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/cli"
+)
+
+func main() { os.Exit(cli.Main(cli.HTTP)) }

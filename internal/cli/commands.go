@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/rpc"
+	"github.com/cwi-mcp/cwi-mcp/internal/suggest"
+	"github.com/cwi-mcp/cwi-mcp/server"
+)
+
+// A command is one of cwi-mcp's verbs.
+type command struct {
+	name, operands string
+	least, most    int // operands
+	help           string
+	options        []option
+	run            func(ctx context.Context, operands []string) error
+}
+
+// A session is one run of cwi-mcp.
+type session struct {
+	Process
+	settings
+	core *server.Server
+
+	structured   bool // --json
+	expectedHead string
+	minEntries   int
+}
+
+func (s *session) commands() []command {
+	asJSON := option{"json", "", "", "", "Print the whole structured answer, with its caveats.", toggle(&s.structured)}
+	return []command{
+		{"call", "TOOL [JSON|@FILE|-]", 1, 2, "Call a tool with these arguments.", []option{asJSON}, s.call},
+		{"verdict", "FILE|-", 1, 1, "Score the evidence in a file, as trust_verdict does.", []option{asJSON}, s.verdict},
+		{"verify", "FILE|-", 1, 1, "Check a NEEDLE DROP ledger, as needledrop_verify does.", []option{
+			{"expected-head", "", "HASH", "", "Fail unless the chain ends in this hash.", text(&s.expectedHead)},
+			{"min-entries", "", "N", "", "Fail if the chain has fewer entries.", number(&s.minEntries, 0, 1<<31-1)},
+			asJSON,
+		}, s.verify},
+	}
+}
+
+// commandWait is how long a command waits for the ledger. A server waits only
+// seconds, as its client can ask again; a command has this one chance.
+const commandWait = 60 * time.Second
+
+func runCommand(ctx context.Context, p Process) error {
+	s := &session{Process: p}
+	commands, shared := s.commands(), s.options("warn")
+	known := slices.Clone(shared)
+	for _, c := range commands {
+		known = append(known, c.options...)
+	}
+	flags, operands, err := parseArgs(p.Args, known)
+	if err != nil {
+		return err
+	}
+	if len(operands) > 0 && (operands[0] == "help" || operands[0] == "version") {
+		flags = append(flags, given{name: operands[0]})
+	}
+	if answerInfo(p.Stdout, flags, "cwi-mcp", func(w io.Writer) { printHelp(w, commands, shared) }) {
+		return nil
+	}
+
+	chosen := command{run: s.serve}
+	if len(operands) > 0 {
+		if chosen, err = choose(commands, operands[0], operands[1:]); err != nil {
+			return err
+		}
+		operands, s.server.Ledger.Wait = operands[1:], commandWait
+	}
+	if err := apply(append(shared, chosen.options...), flags, p.Getenv); err != nil {
+		return err
+	}
+	if s.core, err = s.open(p.Stderr); err != nil {
+		return err
+	}
+	defer s.core.Close()
+	return chosen.run(ctx, operands)
+}
+
+func choose(commands []command, name string, operands []string) (command, error) {
+	var names []string
+	for _, c := range commands {
+		names = append(names, c.name)
+		if c.name != name {
+			continue
+		}
+		if len(operands) < c.least || len(operands) > c.most {
+			return c, badInput("usage: cwi-mcp %s %s (got %d arguments; quote any that holds spaces)", c.name, c.operands, len(operands))
+		}
+		return c, nil
+	}
+	return command{}, badInput("unknown command %q (the nearest is %q); see --help", name, suggest.Nearest(name, names, 1)[0])
+}
+
+// serve is the MCP server on stdio. Nothing but protocol goes to stdout.
+func (s *session) serve(ctx context.Context, _ []string) error {
+	err := rpc.ServeLines(ctx, s.Stdin, s.Stdout, func(ctx context.Context, message []byte) rpc.Reply {
+		reply := s.core.Handle(ctx, server.Request{Body: message, Local: true})
+		return rpc.Reply{Kind: rpc.Kind(reply.Kind), Notifications: reply.Notifications, Body: reply.Body}
+	})
+	if errors.Is(err, context.Cause(ctx)) {
+		return nil // It was asked to stop, or its input ended.
+	}
+	return err
+}
+
+func printHelp(w io.Writer, commands []command, shared []option) {
+	fmt.Fprint(w, `Usage: cwi-mcp [settings] [COMMAND]
+
+Read-only MCP tools for a git task ledger, trust verdicts and NEEDLE DROP chains.
+With no command it serves an MCP client over stdio.
+
+Commands (the answer goes to stdout, its caveats to stderr):
+`)
+	for _, c := range commands {
+		fmt.Fprintf(w, "  %s %s\n      %s\n", c.name, c.operands, c.help)
+		printOptions(w, "      ", c.options)
+	}
+	fmt.Fprint(w, "\nSettings (a flag wins over its variable):\n")
+	printOptions(w, "  ", shared)
+	fmt.Fprint(w, `
+Exit codes:
+  0  answered, "insufficient-data" and stale answers included
+  1  the answer is no: a broken chain, no such task
+  2  bad input: the command line, a setting, a file, or an "invalid-input" verdict
+  3  no answer could be had: the ledger is unavailable
+`)
+}

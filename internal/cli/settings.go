@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+
+	"github.com/cwi-mcp/cwi-mcp/ledger"
+	"github.com/cwi-mcp/cwi-mcp/server"
+)
+
+// settings are what both programs share.
+type settings struct {
+	server   server.Options
+	logLevel slog.Level
+}
+
+func (s *settings) options(logLevel string) []option {
+	config := &s.server.Ledger
+	return []option{
+		{"ledger", "CWI_LEDGER", "SOURCE", ledger.DefaultSource, "A git URL, a local repository, or demo.", path(&config.Source)},
+		{"ledger-ref", "CWI_LEDGER_REF", "BRANCH", "", "The branch to read, if not the repository's default.", text(&config.Ref)},
+		{"ledger-path", "CWI_LEDGER_PATH", "FOLDER", "", "The folder of the repository that holds state.json, if not its root.", text(&config.Path)},
+		{"cache-dir", "CWI_CACHE_DIR", "DIR", "", "Where to keep the clone, if not in cwi-mcp under the user's cache folder.", path(&config.CacheDir)},
+		{"refresh", "CWI_REFRESH", "TIME", "30s", "How often to check for new commits while calls arrive.", duration(&config.Refresh)},
+		{"log-level", "CWI_LOG_LEVEL", "LEVEL", logLevel, "What to log on stderr: debug, info (each message), warn or error.", s.setLogLevel},
+	}
+}
+
+func (s *settings) setLogLevel(value string) error {
+	if s.logLevel.UnmarshalText([]byte(value)) != nil {
+		return fmt.Errorf("%q is not one of debug, info, warn, error", value)
+	}
+	return nil
+}
+
+// open makes the server, logging to stderr.
+func (s *settings) open(stderr io.Writer) (*server.Server, error) {
+	s.server.Logger = slog.New(slog.NewTextHandler(stderr, &slog.HandlerOptions{Level: s.logLevel}))
+	core, err := server.New(s.server)
+	if err != nil {
+		return nil, badInput("%w", err)
+	}
+	return core, nil
+}
