@@ -1,0 +1,82 @@
+package ledger
+
+import "time"
+
+// The kinds of [Finding].
+const (
+	// HistoryRewritten means that the branch no longer holds a commit that it held.
+	HistoryRewritten = "history_rewritten"
+	// VersionWentBack means that state.json has a lower version than before.
+	VersionWentBack = "version_went_back"
+	// StateHistoryEdited means that an entry of a state_history was changed or removed.
+	StateHistoryEdited = "state_history_edited"
+	// TaskVanished means that a task is now neither live nor in an archive file.
+	TaskVanished = "task_vanished"
+	// AssigneeChanged means that assigned_to changed other than by the one assignment.
+	AssigneeChanged = "assignee_changed"
+	// ForbiddenTransition means a change of state that the rules do not allow, or
+	// not to that actor, or that the task's history does not account for.
+	ForbiddenTransition = "forbidden_transition"
+	// ForbiddenVerifier means that a delivery was verified or sent back by its
+	// assignee, or by an actor with no right to verify.
+	ForbiddenVerifier = "forbidden_verifier"
+	// UnknownActor means that a task names an actor who is not in the registry and
+	// is not the owner, the system or an adapter.
+	UnknownActor = "unknown_actor"
+	// ArchiveHashMismatch means that an archived task is not what the index recorded.
+	ArchiveHashMismatch = "archive_hash_mismatch"
+	// EventLogTruncated means that an event log lost or changed a line.
+	EventLogTruncated = "event_log_truncated"
+	// StateUnreadable means that state.json or a file of the archive cannot be
+	// parsed. The versions on either side of it are compared.
+	StateUnreadable = "state_unreadable"
+)
+
+// An AuditReport is what [Ledger.Audit] knows so far.
+type AuditReport struct {
+	// Findings are newest first, and never nil.
+	Findings []Finding `json:"findings"`
+	// Omitted counts the findings past the limit of 1,000.
+	Omitted int      `json:"omitted,omitempty"`
+	Covered Coverage `json:"covered"`
+	// Anchor is nil unless the caller gave an expected commit.
+	Anchor *AnchorCheck `json:"anchor,omitempty"`
+	// NotProved says, in sentences, what a report with no findings leaves open.
+	NotProved []string `json:"not_proved"`
+}
+
+// A Finding is one fault, at the commit that introduced it.
+type Finding struct {
+	Kind   string `json:"kind"`
+	Commit string `json:"commit"`
+	TaskID string `json:"task_id,omitempty"`
+	// At is the commit's time, by its committer's clock.
+	At time.Time `json:"at,omitzero"`
+	// Detail holds the evidence. Text from the ledger is quoted and cut short in it.
+	Detail string `json:"detail"`
+}
+
+// Coverage is the unbroken run of first-parent commits that an audit has judged.
+type Coverage struct {
+	// From is the oldest of them and To the newest. Both are empty if Commits is 0.
+	From    string `json:"from"`
+	To      string `json:"to"`
+	Commits int    `json:"commits"`
+	// Known counts the commits that are held, judged or not.
+	Known int `json:"known"`
+	// Complete means that the run reaches from the first commit to the head.
+	Complete bool `json:"complete"`
+	// Running means that the audit goes on: ask again for more.
+	Running bool `json:"running"`
+	// Limit says what keeps the audit from covering more.
+	Limit string `json:"limit,omitempty"`
+}
+
+// An AnchorCheck says whether the head descends from a commit that the caller
+// remembers.
+type AnchorCheck struct {
+	Commit string `json:"commit"`
+	// Answer is "descends from it", "rewritten" or "cannot tell".
+	Answer string `json:"answer"`
+	Reason string `json:"reason"`
+}
