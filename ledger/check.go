@@ -88,6 +88,11 @@ func (l *Ledger) load(commit gitmirror.Commit, last *Snapshot) (*Snapshot, error
 		Source: l.Source(), Ref: commit.Ref, Path: l.file,
 		Commit: commit.ID, Blob: file.Blob, CommittedAt: commit.Time,
 	}
+	var previous *lazyArchive
+	if last != nil {
+		previous = last.archive
+	}
+	snapshot.archive = newArchive(l.source, commit.ID, l.file, previous)
 	if last != nil && last.Blob == file.Blob {
 		snapshot.State = last.State
 	} else if snapshot.State, err = ParseState(file.Data); err != nil {

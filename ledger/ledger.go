@@ -20,6 +20,8 @@ type Snapshot struct {
 	Commit      string    // 40 hex digits
 	Blob        string    // git's id of state.json in that commit
 	CommittedAt time.Time // by the committer's clock
+
+	archive *lazyArchive
 }
 
 // A View is a snapshot with what is known of its freshness.

@@ -102,11 +102,10 @@ func (b *bundle) Head(context.Context) (Commit, error) {
 	return head, nil
 }
 
-func (b *bundle) ReadFile(commit, path string) (File, error) {
+func (b *bundle) look(commit, path string, work func(objects) error) error {
 	fs, err := b.unpack()
 	if err != nil {
-		return File{}, err
+		return err
 	}
-	file, err := openObjects(fs, nil, defaultLimits.file).file(commit, path)
-	return file, explainRead(err, commit, path, defaultLimits.file, bundleCure)
+	return explainRead(work(openObjects(fs, nil, defaultLimits.file)), commit, path, defaultLimits.file, bundleCure)
 }

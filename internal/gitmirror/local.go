@@ -61,13 +61,12 @@ func (l *local) Head(context.Context) (Commit, error) {
 	return head, nil
 }
 
-func (l *local) ReadFile(commit, path string) (File, error) {
+func (l *local) look(commit, path string, work func(objects) error) error {
 	o, err := l.open()
 	if err != nil {
-		return File{}, err
+		return err
 	}
-	file, err := o.file(commit, path)
-	return file, explainRead(err, commit, path, l.limits.file, localCure)
+	return explainRead(work(o), commit, path, l.limits.file, localCure)
 }
 
 // localRefs reads only the wanted ref if it exists: a listing trips over the lock

@@ -94,20 +94,21 @@ func (o objects) commit(id plumbing.Hash, ref string) (Commit, error) {
 	return Commit{ID: id.String(), Ref: ref, Time: commit.Committer.When.UTC()}, nil
 }
 
-// file follows no symbolic link and enters no submodule.
-func (o objects) file(commitID, path string) (File, error) {
+// find returns the entry at path, or the zero one. It follows no symbolic link
+// and enters no submodule.
+func (o objects) find(commitID, path string) (object.TreeEntry, error) {
 	var commit object.Commit
 	if err := o.decode(plumbing.NewHash(commitID), &commit); err != nil {
-		return File{}, err
+		return object.TreeEntry{}, err
 	}
 	entry := object.TreeEntry{Mode: filemode.Dir, Hash: commit.TreeHash}
 	for name := range strings.SplitSeq(path, "/") {
 		if entry.Mode != filemode.Dir {
-			return File{}, ErrNoFile
+			return object.TreeEntry{}, nil
 		}
 		var tree object.Tree
 		if err := o.decode(entry.Hash, &tree); err != nil {
-			return File{}, err
+			return object.TreeEntry{}, err
 		}
 		entry = object.TreeEntry{}
 		for _, candidate := range tree.Entries {
@@ -117,7 +118,19 @@ func (o objects) file(commitID, path string) (File, error) {
 			}
 		}
 	}
-	if !entry.Mode.IsFile() || entry.Mode == filemode.Symlink {
+	return entry, nil
+}
+
+func isRegular(entry object.TreeEntry) bool {
+	return entry.Mode.IsFile() && entry.Mode != filemode.Symlink
+}
+
+func (o objects) file(commitID, path string) (File, error) {
+	entry, err := o.find(commitID, path)
+	if err != nil {
+		return File{}, err
+	}
+	if !isRegular(entry) {
 		return File{}, ErrNoFile
 	}
 	_, data, err := o.content(plumbing.BlobObject, entry.Hash)

@@ -56,20 +56,16 @@ func (r *remote) Remember(ctx context.Context, key string, mark Mark) {
 	}
 }
 
-func (r *remote) ReadFile(commit, path string) (file File, err error) {
-	work := func(o objects) (err error) {
-		file, err = o.file(commit, path)
-		return err
-	}
+func (r *remote) look(commit, path string, work func(objects) error) (err error) {
 	if err = r.spare.read(commit, work); errors.Is(err, errAbsent) || errors.Is(err, ErrDamaged) {
 		if second := r.cache.read(commit, work); !errors.Is(second, errAbsent) {
 			err = second
 		}
 	}
 	if errors.Is(err, errAbsent) {
-		return File{}, failure(ErrDamaged, "commit %s is no longer in the cache; ask again for the current one", plain.Short(commit))
+		return failure(ErrDamaged, "commit %s is no longer in the cache; ask again for the current one", plain.Short(commit))
 	}
-	return file, explainRead(err, commit, path, r.limits.file, "the next check fetches it again")
+	return explainRead(err, commit, path, r.limits.file, "the next check fetches it again")
 }
 
 // errAgain asks for another exchange, because an attempt has ruled out one way

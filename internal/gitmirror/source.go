@@ -50,6 +50,10 @@ type Source interface {
 	// remembered commit. It does not wait for a fetch in progress.
 	ReadFile(commit, path string) (File, error)
 
+	// ListFiles returns the regular files directly in a folder of such a commit,
+	// sorted by name, or nil if there is no such folder.
+	ListFiles(commit, dir string) ([]Entry, error)
+
 	// Remember stores a mark for later processes, if the cache can be written
 	// and holds no later one under that key.
 	Remember(ctx context.Context, key string, mark Mark)
