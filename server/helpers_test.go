@@ -3,12 +3,15 @@ package server
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/gittest"
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
+	"github.com/cwi-mcp/cwi-mcp/internal/testenv"
 	"github.com/cwi-mcp/cwi-mcp/ledger"
 )
 
@@ -25,8 +28,24 @@ func open(tb testing.TB, options Options) *Server {
 
 func demo(tb testing.TB) *Server { return open(tb, Options{Ledger: ledger.Config{Source: Demo}}) }
 
+// withEverything returns a server that offers all toolsets.
+func withEverything(tb testing.TB, source string) *Server {
+	return open(tb, Options{Ledger: ledger.Config{Source: source}, Toolsets: []string{"all"}})
+}
+
+// realLedger returns a server on the real ledger's files.
+func realLedger(t *testing.T) *Server {
+	repo := gittest.New(t)
+	if err := os.CopyFS(repo.Dir, os.DirFS(testenv.Shared(t, "vectors/gear-ledger"))); err != nil {
+		t.Fatal(err)
+	}
+	repo.Git("add", ".")
+	repo.Git("commit", "-m", "real data")
+	return withEverything(t, repo.Dir)
+}
+
 // serving returns a server on a local repository that holds this state.
-func serving(t *testing.T, state string) (*Server, *gittest.Repo) {
+func serving(t testing.TB, state string) (*Server, *gittest.Repo) {
 	repo := gittest.New(t)
 	repo.Commit("state", map[string][]byte{"state.json": []byte(state)})
 	return open(t, Options{Ledger: ledger.Config{Source: repo.Dir}}), repo
@@ -37,6 +56,17 @@ type result struct {
 	Content           []struct{ Text string }
 	StructuredContent map[string]any
 	IsError           bool
+
+	structured string // as sent
+}
+
+// column returns one key of each record under key in structuredContent.
+func (r result) column(key, field string) (values []string) {
+	records, _ := r.StructuredContent[key].([]any)
+	for _, record := range records {
+		values = append(values, fmt.Sprint(record.(map[string]any)[field]))
+	}
+	return values
 }
 
 func (r result) text() string { return r.Content[0].Text }
@@ -59,6 +89,7 @@ func callAs(t *testing.T, s *Server, local bool, name, arguments string) result 
 	if err := json.Unmarshal(reply.Body, &response); err != nil || len(response.Result.Content) == 0 {
 		t.Fatalf("%s: %v in %.500s", name, err, reply.Body)
 	}
+	response.Result.structured = string(rawjson.Member(rawjson.Member(reply.Body, "result"), "structuredContent"))
 	checkAgainstOutputSchema(t, s, name, response.Result)
 	return response.Result
 }

@@ -45,7 +45,7 @@ func (s *Server) handleMessage(ctx context.Context, request Request) (reply rpc.
 	return reply
 }
 
-// route answers tool requests itself, from bytes to bytes, and leaves
+// route answers for tools and resources itself, from bytes to bytes, and leaves
 // negotiation and discovery to the SDK.
 func (s *Server) route(ctx context.Context, request Request, message *rpc.Message, entry *record) (rpc.Reply, *rpc.Error) {
 	if !message.WantsReply() {
@@ -56,23 +56,30 @@ func (s *Server) route(ctx context.Context, request Request, message *rpc.Messag
 	if fault != nil {
 		return rpc.Reply{}, fault
 	}
+	caller := tool.Caller{Local: request.Local}
+	var members []byte
+	entry.method = message.Method
 	switch message.Method {
-	case "tools/list":
-		entry.method = message.Method
-		return rpc.Result(message.ID, s.tools.List(), s.sdk.Trailer(revision)), nil
 	case "tools/call":
-		entry.method = message.Method
-		pieces := s.callTool(ctx, tool.Caller{Local: request.Local}, message, entry)
-		return rpc.Result(message.ID, append(pieces, s.sdk.Trailer(revision))...), nil
+		return rpc.Result(message.ID, append(s.callTool(ctx, caller, message, entry), s.sdk.Trailer(revision))...), nil
+	case "tools/list":
+		members = s.tools(s.offered).List()
+	case "resources/list":
+		members, fault = s.listResources(ctx, caller, message.Params)
+	case "resources/read":
+		members, fault = s.readResource(ctx, caller, message.Params, revision)
+	case "resources/templates/list":
+		members = resourceTemplates()
 	case "initialize", "ping", "server/discover", "subscriptions/listen":
-		entry.method = message.Method
 		return s.sdk.Handle(ctx, message, revision), nil
+	default:
+		entry.method, fault = "other", rpc.MethodNotFound(message.Method, revision)
 	}
-	return rpc.Reply{}, rpc.MethodNotFound(message.Method, revision)
+	return rpc.Result(message.ID, members, s.sdk.Trailer(revision)), fault
 }
 
 func (s *Server) callTool(ctx context.Context, caller tool.Caller, message *rpc.Message, entry *record) [][]byte {
-	called, err := s.tools.Find(message.Name)
+	called, err := s.findTool(s.offered, message.Name)
 	if err == nil {
 		entry.tool = called.Name
 		var result tool.Result

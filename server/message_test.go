@@ -149,8 +149,8 @@ func TestAPanicIsAnsweredAndLoggedWithoutArguments(t *testing.T) {
 	s := open(t, Options{Ledger: ledger.Config{Source: Demo}, Logger: slog.New(slog.NewTextHandler(&log, nil))})
 	call(t, s, "ledger_task_get", `{"task_id":"private-words"}`)
 	call(t, s, "private-words", `{}`)
-	s.tools = tool.NewSet(tool.New(tool.Spec{Name: "boom", Input: noArguments},
-		func(context.Context, tool.Caller, struct{}) (tool.Result, error) { panic("oops") }))
+	s.sets.Store(coreOnly, tool.NewSet(tool.New(tool.Spec{Name: "boom", Input: inputSchema("")},
+		func(context.Context, tool.Caller, struct{}) (tool.Result, error) { panic("oops") })))
 	reply := s.Handle(t.Context(), Request{Body: callRequest("boom", "{}")})
 	if reply.Kind != Failed {
 		t.Errorf("kind %d", reply.Kind)

@@ -1,11 +1,7 @@
 package server
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
@@ -15,16 +11,16 @@ import (
 
 // provenanceSchema describes the members that every ledger answer has.
 const provenanceSchema = `
-	"ledger": {"type": "string", "description": "The repository read."},
-	"ref": {"type": "string"},
-	"path": {"type": "string", "description": "Path of state.json in it."},
+	"ledger": {"type": "string"}, "ref": {"type": "string"}, "path": {"type": "string"},
 	"commit": {"type": "string", "description": "The commit this answer was computed from."},
-	"blob": {"type": "string", "description": "Git blob id of state.json at that commit."},
-	"checked_at": {"type": "string", "description": "Time of the last successful check of the repository."},
-	"age_seconds": {"type": "integer", "description": "Seconds since that check."},
-	"stale": {"type": "boolean", "description": "True if newer commits may exist; see stale_reason."},
-	"stale_reason": {"type": "string"},
-	"demo": {"type": "boolean", "description": "True if the data is made up."},` + caveatsSchema
+	"blob": {"type": "string", "description": "Git blob id of state.json in it."},
+	"head": {"type": "string", "description": "The newest commit, if that is another."},
+	"history": {"type": "object", "description": "How far back the history held reaches."},
+	"checked_at": {"type": "string"},
+	"age_seconds": {"type": "integer", "description": "Since the last successful check for commits."},
+	"stale": {"type": "boolean"}, "stale_reason": {"type": "string"}, "checking": {"type": "boolean"},
+	"demo": {"type": "boolean", "description": "True if the data is made up."},
+	"left_out": {"type": "array", "items": {"type": "object"}, "description": "What is not shown, and the call that gets it."},` + caveatsSchema
 
 const caveatsSchema = `
 	"caveats": {"type": "array", "items": {"type": "string"}, "description": "What the answer rests on and does not show."}`
@@ -37,95 +33,99 @@ func ledgerOutput(properties string) string {
 
 const demoNote = "DEMO DATA: this is the made-up ledger built into cwi-mcp; its agents and tasks are not real. Set --ledger (CWI_LEDGER) to read a real one."
 
-// A reading is the ledger as one call sees it.
-type reading struct {
-	ledger.View
-	source string // the repository, as this caller may know it
-	kind   string // public, local or demo
+// An origin is all that an answer says of where it came from. Calls that share
+// one share its encoding.
+type origin struct {
+	snapshot    *ledger.Snapshot // the one read
+	head        string
+	checkedAt   int64 // Unix seconds
+	age         time.Duration
+	staleReason string
+	checking    bool
+	source      string // the repository, as this caller may know it
+	kind        string // public, local or demo
 }
 
-// ledgerTool declares a tool that answers from the current snapshot. It adds to
-// every answer, and to every refusal, where the data came from and how old it is.
-func ledgerTool[In any](s *Server, spec tool.Spec, answer func(reading, In) (tool.Result, error)) *tool.Tool {
-	spec.OpenWorld = true
-	return tool.New(spec, func(ctx context.Context, caller tool.Caller, in In) (tool.Result, error) {
-		r, err := s.read(ctx, caller)
-		if err != nil {
-			return tool.Result{}, err
-		}
-		members, notes := r.provenance()
-		result, err := answer(r, in)
-		if refusal := (*tool.Error)(nil); errors.As(err, &refusal) {
-			err = refusal.With(notes...)
-		}
-		result.Structured = append(result.Structured, members)
-		result.Notes = append(notes, result.Notes...)
-		return result, err
-	})
+type encodedOrigin struct {
+	origin
+	result tool.Result
 }
 
-func (s *Server) read(ctx context.Context, caller tool.Caller) (reading, error) {
-	r := reading{source: s.ledger.Source(), kind: "public"}
-	mask := func(text string) string { return text }
-	switch {
-	case s.demo:
-		r.source, r.kind = Demo, Demo
-	case r.source == "":
-		r.source, r.kind = "a git bundle", "local"
-	case filepath.IsAbs(r.source):
-		r.kind = "local"
-		if !caller.Local { // Strangers are not shown this machine's paths.
-			mask = strings.NewReplacer(r.source, "a local repository").Replace
-		}
+func (s *Server) encode(o origin) tool.Result {
+	if last := s.lastOrigin.Load(); last != nil && last.origin == o {
+		return last.result
 	}
-	view, err := s.ledger.Current(ctx)
-	if err != nil {
-		return r, s.unavailable(err, mask)
+	result := tool.Result{}.WithMembers(o.members()).WithNotes(o.notes()...)
+	if o.snapshot.Commit == o.head { // A past snapshot is not ours to keep alive.
+		s.lastOrigin.Store(&encodedOrigin{o, result})
 	}
-	r.View, r.source = view, mask(r.source)
-	r.StaleReason = mask(r.StaleReason)
-	return r, nil
+	return result
 }
 
-func (s *Server) unavailable(err error, mask func(string) string) *tool.Error {
-	code, reason := "ledger.unavailable", err.Error()
-	if cause := (*ledger.UnavailableError)(nil); errors.As(err, &cause) {
-		reason = cause.Reason
-		if cause.Loading {
-			code = "ledger.loading"
-		}
-	}
-	refusal := tool.Errorf(code, "%s", mask(reason)).
-		With("There is no snapshot of the ledger to answer from. trust_verdict and needledrop_verify do not need one.")
-	if s.demo {
-		return refusal.With(demoNote)
-	}
-	return refusal
-}
-
-// provenance says what r is, as members of structuredContent and as sentences.
-func (r reading) provenance() (members []byte, notes []string) {
-	age := max(0, time.Since(r.CheckedAt)).Truncate(time.Second)
+func (o origin) members() []byte {
 	var facts rawjson.Object
-	facts.String("ledger", r.source)
-	facts.String("ref", r.Ref)
-	facts.String("path", r.Path)
-	facts.String("commit", r.Commit)
-	facts.String("blob", r.Blob)
-	facts.String("checked_at", r.CheckedAt.UTC().Format(time.RFC3339))
-	facts.Int("age_seconds", int(age.Seconds()))
-	facts.Bool("stale", r.Stale)
-	if r.Stale {
-		facts.String("stale_reason", r.StaleReason)
-		notes = append(notes, "STALE: this is the last good snapshot, and the ledger may have moved on. Reason: "+r.StaleReason)
+	facts.String("ledger", o.source)
+	facts.String("ref", o.snapshot.Ref)
+	facts.String("path", o.snapshot.Path)
+	facts.String("commit", o.snapshot.Commit)
+	facts.String("blob", o.snapshot.Blob)
+	if o.head != o.snapshot.Commit {
+		facts.String("head", o.head)
 	}
-	facts.Bool("demo", r.kind == Demo)
-	if r.kind == Demo {
+	facts.String("checked_at", stamp(time.Unix(o.checkedAt, 0)))
+	facts.Int("age_seconds", int(o.age.Seconds()))
+	facts.Bool("stale", o.staleReason != "")
+	if o.staleReason != "" {
+		facts.String("stale_reason", o.staleReason)
+		facts.Bool("checking", o.checking)
+	}
+	facts.Bool("demo", o.kind == Demo)
+	return facts.Members()
+}
+
+func (o origin) notes() (notes []string) {
+	if o.staleReason != "" {
+		notes = append(notes, "STALE: this is the last good snapshot, and the ledger may have moved on. Reason: "+o.staleReason)
+	}
+	if o.kind == Demo {
 		notes = append(notes, demoNote)
 	}
-	notes = append(notes, fmt.Sprintf("Read from %s at commit %s of %s; last successful check %v ago.", r.Path, r.Commit, r.source, age))
-	if odd := r.Oddities(); len(odd) > 0 {
+	notes = append(notes, fmt.Sprintf("Read from %s at commit %s of %s; last successful check %v ago.", o.snapshot.Path, o.snapshot.Commit, o.source, o.age))
+	if o.head != o.snapshot.Commit {
+		notes = append(notes, fmt.Sprintf("PAST STATE: that commit is from %s; the newest is %s.", stamp(o.snapshot.CommittedAt), o.head))
+	}
+	if odd := o.snapshot.Oddities(); len(odd) > 0 {
 		notes = append(notes, "The ledger has odd records, served as written. The first: "+odd[0])
 	}
-	return facts.Members(), notes
+	return notes
 }
+
+// reachFacts says how far back the history reaches.
+func reachFacts(reach ledger.Reach, mask func(string) string) tool.Result {
+	if reach.Commits == 0 {
+		return tool.Result{}
+	}
+	var facts, member rawjson.Object
+	facts.Int("commits", reach.Commits)
+	facts.String("oldest", reach.Oldest)
+	facts.String("oldest_at", stamp(reach.OldestAt))
+	facts.Bool("complete", reach.Complete)
+	facts.Bool("fetching", reach.Fetching)
+	member.Raw("history", facts.JSON())
+	return tool.Result{}.WithMembers(member.Members()).WithNotes(mask(reachNote(reach)))
+}
+
+func reachNote(reach ledger.Reach) string {
+	note := fmt.Sprintf("The history held reaches back %d commits, to %s", reach.Commits, stamp(reach.OldestAt))
+	switch {
+	case reach.Complete:
+		return note + ", the first commit."
+	case reach.Fetching:
+		return note + "; older ones are being fetched."
+	case reach.Limit != "":
+		return note + ", and no further: " + reach.Limit
+	}
+	return note + "; older ones are fetched when needed."
+}
+
+func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -60,12 +60,10 @@ func checkAgainstOutputSchema(t *testing.T, s *Server, name string, r result) {
 	if err := schema.(*jsonschema.Resolved).Validate(r.StructuredContent); err != nil {
 		t.Errorf("%s does not fit its output schema: %v", name, err)
 	}
-	var caveats []string
 	for _, caveat := range r.StructuredContent["caveats"].([]any) {
-		caveats = append(caveats, caveat.(string))
-	}
-	if got := strings.Join(caveats, "\n"); got != r.notes() {
-		t.Errorf("the caveats %q are not the second text block %q", got, r.notes())
+		if !slices.Contains(strings.Split(r.notes(), "\n"), caveat.(string)) {
+			t.Errorf("the caveat %q is not a line of the second text block %q", caveat, r.notes())
+		}
 	}
 }
 
@@ -81,7 +79,7 @@ func TestTheSevenToolsAreListedInOrder(t *testing.T) {
 }
 
 func TestSchemasAreOnesThatEveryClientTakes(t *testing.T) {
-	for _, d := range definitions(t, demo(t)) {
+	for _, d := range definitions(t, withEverything(t, Demo)) {
 		if d.Title == "" || d.Description == "" || !d.Annotations.ReadOnlyHint || !regexp.MustCompile(`^\w{1,40}$`).MatchString(d.Name) {
 			t.Errorf("%s lacks a title, a description, a read-only hint or a plain name", d.Name)
 		}

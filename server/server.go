@@ -7,16 +7,18 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/rpc"
-	"github.com/cwi-mcp/cwi-mcp/internal/tool"
 	"github.com/cwi-mcp/cwi-mcp/internal/version"
 	"github.com/cwi-mcp/cwi-mcp/ledger"
 	vendordata "github.com/cwi-mcp/cwi-mcp/vendor-data"
@@ -35,6 +37,15 @@ type Options struct {
 	// [ledger.DefaultSource]; see also [Demo].
 	Ledger ledger.Config
 
+	// Toolsets are the families of tools offered: "core" (the seven), "history",
+	// or "all". Empty means core.
+	Toolsets []string
+
+	// MaxChars is the budget of a ledger answer, for its text blocks together and
+	// again for its structuredContent, unless the caller sets another. Zero means
+	// 40,000; a negative number means none.
+	MaxChars int
+
 	// FilesDir is the one folder in which callers that are not local may name
 	// NEEDLE DROP files. Empty means none.
 	FilesDir string
@@ -48,22 +59,34 @@ type Server struct {
 	ledger   *ledger.Ledger
 	demo     bool
 	filesDir string // absolute, or ""
-	tools    *tool.Set
+	offered  selection
+	maxChars int
 	sdk      *rpc.SDK
 	log      *slog.Logger
+
+	sets       sync.Map // selection → *tool.Set
+	answers    memo
+	lastOrigin atomic.Pointer[encodedOrigin]
+	pins       pins
 }
 
 // New checks the options and returns a server. It does not touch the network:
 // the ledger is first read when a tool needs it.
 func New(options Options) (*Server, error) {
 	s := &Server{
-		log: options.Logger,
-		sdk: rpc.NewSDK(&mcp.Implementation{Name: version.ServerName, Version: version.Number}, instructions),
+		maxChars: cmp.Or(options.MaxChars, defaultMaxChars),
+		log:      cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
+		sdk: rpc.NewSDK(&mcp.Implementation{Name: version.ServerName, Version: version.Number}, &mcp.ServerOptions{
+			Instructions: instructions,
+			// With no listChanged, subscribe or logging, no client holds a stream open.
+			Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Resources: &mcp.ResourceCapabilities{}},
+		}),
 	}
-	if s.log == nil {
-		s.log = slog.New(slog.DiscardHandler)
+	chosen, err := selectToolsets(options.Toolsets)
+	if err != nil {
+		return nil, err
 	}
-	var err error
+	s.offered = cmp.Or(chosen, coreOnly)
 	if options.FilesDir != "" {
 		if s.filesDir, err = existingFolder(options.FilesDir); err != nil {
 			return nil, fmt.Errorf("the files folder: %w", err)
@@ -83,7 +106,6 @@ func New(options Options) (*Server, error) {
 	if s.ledger, err = ledger.Open(config); err != nil {
 		return nil, err
 	}
-	s.tools = tool.NewSet(append(s.ledgerTools(), verdictTool(), s.needledropTool())...)
 	return s, nil
 }
 

@@ -78,15 +78,14 @@ func (s *Server) needledropVerify(_ context.Context, caller tool.Caller, in need
 	payload.Raw("messages", rawjson.Marshal(report.Messages))
 	origin.Raw("file", name)
 	origin.Bool("example", doc.name == exampleName)
-	return tool.Result{
-		Payload:    payload.JSON(),
-		Structured: [][]byte{origin.Members(), rawjson.Inside(rawjson.Marshal(report))},
-		Notes:      chainNotes(doc.name, report),
-	}, nil
+	return tool.Answer(payload.JSON()).
+		WithMembers(origin.Members()).WithMembers(rawjson.Inside(rawjson.Marshal(report))).
+		WithNotes(checkedNote(doc.name, report)).
+		WithText(faultLines("Fault", report.Faults)...).WithText(faultLines("Warning", report.Warnings)...).
+		WithNotes(notProved(report.NotProved)...), nil
 }
 
-// chainNotes puts into words what the first text block has no key for.
-func chainNotes(name string, report needledrop.Report) []string {
+func checkedNote(name string, report needledrop.Report) string {
 	checked := "Checked the ledger given inline"
 	switch name {
 	case "":
@@ -99,15 +98,18 @@ func chainNotes(name string, report needledrop.Report) []string {
 	if report.Head != "" {
 		checked += ", head " + plain.Short(report.Head)
 	}
-	notes := append([]string{checked + "."}, faultNotes("Fault", report.Faults)...)
-	notes = append(notes, faultNotes("Warning", report.Warnings)...)
-	for _, limit := range report.NotProved {
+	return checked + "."
+}
+
+func notProved(limits []string) (notes []string) {
+	for _, limit := range limits {
 		notes = append(notes, "Not proved: "+limit)
 	}
 	return notes
 }
 
-func faultNotes(label string, faults []needledrop.Fault) []string {
+// faultLines puts into words what the first text block has no key for.
+func faultLines(label string, faults []needledrop.Fault) []string {
 	const shown = 20
 	var notes []string
 	for _, fault := range faults[:min(len(faults), shown)] {

@@ -97,5 +97,5 @@ func trustVerdict(_ context.Context, _ tool.Caller, in verdictInput) (tool.Resul
 	if result.Score == nil {
 		notes = append(notes, "There is no score, which is not a low score: \"missing\" says why.")
 	}
-	return tool.Result{Payload: payload, Structured: [][]byte{rawjson.Inside(payload)}, Notes: notes}, nil
+	return tool.Answer(payload).WithMembers(rawjson.Inside(payload)).WithNotes(notes...), nil
 }

@@ -53,6 +53,28 @@ func escape(text string, hidden func(rune) bool) string {
 	return string(out)
 }
 
+// JSON writes every [Hidden] character of compact, valid JSON as an escape. The
+// value stays the same. It returns its argument if there is none.
+func JSON(compact []byte) []byte {
+	var out []byte
+	copied := 0
+	for i := 0; i < len(compact); i++ {
+		if compact[i] < 0x7f {
+			continue
+		}
+		r, size := utf8.DecodeRune(compact[i:])
+		if Hidden(r) {
+			out = AppendEscape(append(out, compact[copied:i]...), r)
+			copied = i + size
+		}
+		i += size - 1
+	}
+	if out == nil {
+		return compact
+	}
+	return append(out, compact[copied:]...)
+}
+
 // Short returns a [Line] of text for quoting in a message: its first 200
 // characters, with an ellipsis if there were more.
 func Short(text string) string {

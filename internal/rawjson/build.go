@@ -52,6 +52,9 @@ func (o *Object) JSON() []byte {
 // Inside returns the members of a compact object, without its braces.
 func Inside(object []byte) []byte { return object[1 : len(object)-1] }
 
+// Join makes a compact array of values.
+func Join(values [][]byte) []byte { return Array(values, func(value []byte) []byte { return value }) }
+
 // Array joins the JSON of each item into a compact array.
 func Array[Item any](items []Item, encode func(Item) []byte) []byte {
 	out := []byte{'['}
@@ -62,4 +65,16 @@ func Array[Item any](items []Item, encode func(Item) []byte) []byte {
 		out = append(out, encode(item)...)
 	}
 	return append(out, ']')
+}
+
+// Extend returns a compact object with further members at its end.
+func Extend(object, members []byte) []byte {
+	if len(members) == 0 {
+		return object
+	}
+	out := append(make([]byte, 0, len(object)+len(members)+1), object[:len(object)-1]...)
+	if len(out) > 1 {
+		out = append(out, ',')
+	}
+	return append(append(out, members...), '}')
 }

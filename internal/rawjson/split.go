@@ -51,6 +51,24 @@ func Elements(array []byte) iter.Seq[[]byte] {
 	}
 }
 
+// Strings yields every string, still quoted, at any depth of compact JSON, and
+// whether it is a key.
+func Strings(compact []byte) iter.Seq2[[]byte, bool] {
+	return func(yield func([]byte, bool) bool) {
+		for rest := compact; ; {
+			start := bytes.IndexByte(rest, '"')
+			if start < 0 {
+				return
+			}
+			end := min(closingQuote(rest, start)+1, len(rest))
+			if !yield(rest[start:end], end < len(rest) && rest[end] == ':') {
+				return
+			}
+			rest = rest[end:]
+		}
+	}
+}
+
 // Member returns the value of key in object, or nil. As in JavaScript, the last
 // of a repeated key wins.
 func Member(object []byte, key string) []byte {

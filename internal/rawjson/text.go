@@ -72,6 +72,15 @@ func Marshal(value any) []byte {
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
 }
 
+// AppendCompact appends valid JSON without its white space.
+func AppendCompact(dst, text []byte) []byte {
+	out := bytes.NewBuffer(dst)
+	if err := json.Compact(out, text); err != nil {
+		panic(err) // The caller has checked it.
+	}
+	return out.Bytes()
+}
+
 // AppendIndent appends compact, valid JSON laid out as JavaScript's
 // JSON.stringify(value, null, 2) would, as if it stood depth levels deep.
 func AppendIndent(dst, compact []byte, depth int) []byte {

@@ -22,18 +22,15 @@ type SDK struct {
 	modern  []byte
 }
 
-// NewSDK describes a server that offers tools and never changes their list. It
-// advertises no listChanged and no logging, so no client holds a stream open.
-func NewSDK(info *mcp.Implementation, instructions string) *SDK {
+// NewSDK describes a server. options should set Capabilities: by default the SDK
+// advertises listChanged, and then holds subscriptions/listen open for ever.
+func NewSDK(info *mcp.Implementation, options *mcp.ServerOptions) *SDK {
 	var meta rawjson.Object
 	meta.Raw(metaServerInfo, rawjson.Marshal(info))
 	return &SDK{
 		modern: append([]byte(`,"resultType":"complete","_meta":`), meta.JSON()...),
 		handler: sync.OnceValue(func() http.Handler {
-			server := mcp.NewServer(info, &mcp.ServerOptions{
-				Instructions: instructions,
-				Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
-			})
+			server := mcp.NewServer(info, options)
 			return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
 				Stateless:    true,
 				JSONResponse: true,

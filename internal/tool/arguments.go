@@ -3,6 +3,7 @@ package tool
 import (
 	"encoding/json"
 	"fmt"
+	"iter"
 	"reflect"
 	"slices"
 	"strings"
@@ -26,7 +27,7 @@ type parameter struct {
 	Minimum, Maximum *float64
 
 	name     string
-	field    int
+	field    []int
 	required bool
 }
 
@@ -43,13 +44,16 @@ func declare[In any](spec Spec) parameters {
 		panic(fmt.Sprintf("the input schema of %s: %v", spec.Name, err))
 	}
 	var all parameters
-	for i, field := range reflect.VisibleFields(reflect.TypeFor[In]()) {
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[In]()) {
+		if field.Anonymous {
+			continue
+		}
 		name := field.Tag.Get("arg")
 		p, declared := schema.Properties[name]
 		if !declared {
 			panic(fmt.Sprintf("%s has the field %s, which its schema lacks", spec.Name, field.Name))
 		}
-		p.name, p.field = name, i
+		p.name, p.field = name, field.Index
 		p.required = slices.Contains(schema.Required, name) && field.Type != reflect.TypeFor[Document]()
 		all = append(all, p)
 	}
@@ -80,7 +84,7 @@ func (ps parameters) decode(toolName string, arguments []byte, target any) error
 		}
 		seen[i] = true
 		var err error
-		if given[i], err = ps[i].store(value, fields.Field(ps[i].field)); err != nil {
+		if given[i], err = ps[i].store(value, fields.FieldByIndex(ps[i].field)); err != nil {
 			return Errorf(CodeBadArgument, "%s %v", name, err)
 		}
 	}
@@ -90,6 +94,19 @@ func (ps parameters) decode(toolName string, arguments []byte, target any) error
 		}
 	}
 	return nil
+}
+
+// Given yields the arguments that a client set, as it sent them: not those that
+// are null or blank, nor those that clients add. They must have been decoded.
+func Given(arguments []byte) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		object, _ := asObject(arguments)
+		for name, value := range rawjson.Members(object) {
+			if !rawjson.Absent(value) && string(value) != `""` && !slices.Contains(addedByClients, name) && !yield(name, value) {
+				return
+			}
+		}
+	}
 }
 
 // asObject returns the object that arguments stands for; nil is an empty one.

@@ -1,80 +1,157 @@
 package tool
 
 import (
-	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/plain"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 )
 
-// A Result is a tool's answer.
+// A Result is a tool's answer, or a part of one, already encoded for the wire.
+// Its methods return longer results and leave it as it is, so one can be kept
+// and sent again. The zero value is empty.
+//
+// Invisible and direction-changing characters go out as JSON escapes.
 type Result struct {
-	// Payload is the first text block: compact JSON, which is sent indented.
-	Payload []byte
-	// Structured holds runs of members of structuredContent, without braces.
-	Structured [][]byte
-	// Notes are sentences on what the answer rests on and what it does not
-	// show. Some clients give the model only the text and others only
-	// structuredContent, so they go in both: as the second text block, and as
-	// the member "caveats".
-	Notes []string
+	// The first text block as a JSON string.
+	first []byte
+	// Runs of bytes, each element of which starts with its separator: lines of
+	// the second block ("\n", escaped), and members and caveats (",").
+	lines, members, caveats [][]byte
+
+	size Size
+}
+
+// A Size counts characters as JavaScript does, which is never fewer than other
+// clients do.
+type Size struct {
+	Text       int // the text blocks together
+	Structured int // structuredContent as compact JSON
+}
+
+// Answer starts a result whose first text block is payload, indented. payload
+// is compact JSON.
+func Answer(payload []byte) Result {
+	text := rawjson.AppendIndent(make([]byte, 0, 2*len(payload)), plain.JSON(payload), 0)
+	return Result{first: rawjson.AppendQuote(make([]byte, 0, len(text)+len(text)/4), text), size: Size{Text: characters(text)}}
+}
+
+// WithMembers adds members, compact and without braces, to structuredContent.
+func (r Result) WithMembers(members []byte) Result {
+	if len(members) == 0 {
+		return r
+	}
+	run := slices.Concat([]byte(","), plain.JSON(members))
+	r.members = append(slices.Clip(r.members), run)
+	r.size.Structured += characters(run)
+	return r
+}
+
+// WithNotes adds sentences on what the answer rests on and what it does not
+// show. Some clients give the model only the text and others only
+// structuredContent, so they go in both: as lines of the second text block, and
+// in the member "caveats".
+func (r Result) WithNotes(notes ...string) Result {
+	var run []byte
+	for _, note := range notes {
+		run = rawjson.AppendQuote(append(run, ','), plain.Line(note))
+	}
+	if run != nil {
+		r.caveats = append(slices.Clip(r.caveats), run)
+		r.size.Structured += characters(run)
+	}
+	return r.WithText(notes...)
+}
+
+// WithText adds lines to the second text block alone. It is for facts that
+// structuredContent holds as data and the first block has no place for. A line
+// stays one line, so that text quoted in it cannot pass for a note of ours.
+func (r Result) WithText(lines ...string) Result {
+	var run []byte
+	for _, line := range lines {
+		text := []byte("\n" + plain.Line(line))
+		run = append(run, rawjson.Inside(rawjson.AppendQuote(nil, text))...)
+		r.size.Text += characters(text)
+	}
+	if run != nil {
+		r.lines = append(slices.Clip(r.lines), run)
+	}
+	return r
+}
+
+// Then returns r followed by next. Only one of them may hold an [Answer].
+func (r Result) Then(next Result) Result {
+	if r.first == nil {
+		r.first = next.first
+	}
+	r.lines = slices.Concat(r.lines, next.lines)
+	r.members = slices.Concat(r.members, next.members)
+	r.caveats = slices.Concat(r.caveats, next.caveats)
+	r.size = Size{r.size.Text + next.size.Text, r.size.Structured + next.size.Structured}
+	return r
+}
+
+// Size returns how long r is as a whole answer.
+func (r Result) Size() Size {
+	return Size{r.size.Text, r.size.Structured + len(`{"caveats":[]}`)}
 }
 
 // Pieces returns the members of the result of tools/call, in pieces to be joined.
 func (r Result) Pieces() [][]byte {
-	text := rawjson.AppendIndent(make([]byte, 0, 2*len(r.Payload)), r.Payload, 0)
-	pieces := [][]byte{appendContent(nil, text, r.Notes), []byte(`,"structuredContent":{`)}
-	for _, members := range r.Structured {
-		if len(members) > 0 {
-			pieces = append(pieces, members, []byte(","))
+	pieces := r.appendContent(make([][]byte, 0, 10+len(r.lines)+len(r.members)+len(r.caveats)))
+	pieces = appendRuns(append(pieces, structuredStart), r.members, len(","))
+	if r.members == nil {
+		pieces = append(pieces, caveatsStart[len(","):])
+	} else {
+		pieces = append(pieces, caveatsStart)
+	}
+	return append(appendRuns(pieces, r.caveats, len(",")), structuredEnd)
+}
+
+// Texts returns the two text blocks as JSON strings, for a reply that is not a
+// tool's. The second is nil if there is none.
+func (r Result) Texts() (first, second []byte) {
+	if r.lines != nil {
+		second = slices.Concat(append(appendRuns([][]byte{[]byte(`"`)}, r.lines, len(`\n`)), []byte(`"`))...)
+	}
+	return r.first, second
+}
+
+var (
+	contentStart    = []byte(`"content":[{"type":"text","text":`)
+	secondStart     = []byte(`},{"type":"text","text":"`)
+	contentEnd      = []byte(`"}]`)
+	structuredStart = []byte(`,"structuredContent":{`)
+	caveatsStart    = []byte(`,"caveats":[`)
+	structuredEnd   = []byte(`]}`)
+)
+
+func (r Result) appendContent(pieces [][]byte) [][]byte {
+	pieces = append(pieces, contentStart, r.first)
+	if r.lines == nil {
+		return append(pieces, contentEnd[len(`"`):])
+	}
+	return append(appendRuns(append(pieces, secondStart), r.lines, len(`\n`)), contentEnd)
+}
+
+// appendRuns drops the separator before the first element.
+func appendRuns(pieces, runs [][]byte, separator int) [][]byte {
+	if len(runs) == 0 {
+		return pieces
+	}
+	return append(append(pieces, runs[0][separator:]), runs[1:]...)
+}
+
+// characters counts the UTF-16 units of UTF-8 text.
+func characters(text []byte) int {
+	count := len(text)
+	for _, b := range text {
+		switch {
+		case b&0xc0 == 0x80:
+			count--
+		case b >= 0xf0:
+			count++
 		}
 	}
-	caveats := rawjson.Array(r.Notes, func(note string) []byte { return rawjson.AppendQuote(nil, plain.Line(note)) })
-	return append(pieces, []byte(`"caveats":`), caveats, []byte("}"))
-}
-
-// An Error is a failure that the caller is shown as a tool result. It has text
-// only: the TypeScript client checks even an error's structuredContent against
-// the output schema, and would show its own complaint instead of ours.
-type Error struct {
-	Code    string // dotted and stable, such as "task.not_found"; may be empty
-	Message string
-	Notes   []string // the second text block: the cure, or what was searched
-}
-
-// Errorf makes an [*Error].
-func Errorf(code, format string, args ...any) *Error {
-	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
-}
-
-// With adds notes to e and returns it.
-func (e *Error) With(notes ...string) *Error {
-	e.Notes = append(e.Notes, notes...)
-	return e
-}
-
-func (e *Error) Error() string {
-	if e.Code == "" {
-		return "ERROR: " + e.Message
-	}
-	return "ERROR: " + e.Code + ": " + e.Message
-}
-
-// Pieces returns the members of the result of tools/call, in pieces to be joined.
-func (e *Error) Pieces() [][]byte {
-	return [][]byte{appendContent(nil, []byte(plain.Line(e.Error())), e.Notes), []byte(`,"isError":true`)}
-}
-
-func appendContent(dst, first []byte, notes []string) []byte {
-	dst = rawjson.AppendQuote(append(dst, `"content":[{"type":"text","text":`...), first)
-	if len(notes) > 0 {
-		// One line a note, so that quoted text cannot pass for a note of ours.
-		lines := make([]string, len(notes))
-		for i, note := range notes {
-			lines[i] = plain.Line(note)
-		}
-		dst = rawjson.AppendQuote(append(dst, `},{"type":"text","text":`...), strings.Join(lines, "\n"))
-	}
-	return append(dst, "}]"...)
+	return count
 }

@@ -39,7 +39,7 @@ func (s *Set) List() []byte { return s.list() }
 // Find returns the tool that a call names. name is the JSON value as sent, or
 // nil. An unknown tool is a tool error, not a protocol error, so that the model
 // sees it and can try again.
-func (s *Set) Find(name []byte) (*Tool, error) {
+func (s *Set) Find(name []byte) (*Tool, *Error) {
 	text, isString := rawjson.Unquote(name)
 	if t, ok := s.byName[text]; ok && isString {
 		return t, nil

@@ -4,10 +4,7 @@
 package tool
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"fmt"
 	"sync"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
@@ -35,30 +32,35 @@ type Caller struct {
 // A Tool is a [Spec] and the function behind it.
 type Tool struct {
 	Spec
-	call func(ctx context.Context, caller Caller, arguments []byte) (Result, error)
+	// Call runs the tool on arguments: valid JSON as the client sent it, or nil.
+	// Its error should be an [*Error]; any other is reported as internal.
+	Call func(ctx context.Context, caller Caller, arguments []byte) (Result, error)
 }
 
-// New declares a tool. In is a struct with a field for each property of
-// spec.Input, tagged `arg:"name"`, of one of these types: string, int, float64,
-// bool, a pointer to one of them (nil when absent), []string, json.RawMessage
-// (an object or array, as declared) or [Document].
-//
-// The error from run should be an [*Error]; any other is reported as internal.
+// New declares a tool whose arguments are read by [Decoder].
 func New[In any](spec Spec, run func(context.Context, Caller, In) (Result, error)) *Tool {
-	// Schemas are read on first use, so that start-up pays for no tool.
-	parameters := sync.OnceValue(func() parameters { return declare[In](spec) })
-	return &Tool{Spec: spec, call: func(ctx context.Context, caller Caller, arguments []byte) (Result, error) {
-		var in In
-		if err := parameters().decode(spec.Name, arguments, &in); err != nil {
+	decode := Decoder[In](spec)
+	return &Tool{Spec: spec, Call: func(ctx context.Context, caller Caller, arguments []byte) (Result, error) {
+		in, err := decode(arguments)
+		if err != nil {
 			return Result{}, err
 		}
 		return run(ctx, caller, in)
 	}}
 }
 
-// Call runs the tool on arguments: valid JSON as the client sent it, or nil.
-func (t *Tool) Call(ctx context.Context, caller Caller, arguments []byte) (Result, error) {
-	return t.call(ctx, caller, arguments)
+// Decoder returns the reader of a tool's arguments. In is a struct with a field,
+// its own or embedded, for each property of spec.Input, tagged `arg:"name"` and
+// of one of these types: string, [Word], int, float64, bool, a pointer to one of
+// them (nil when absent), []string, json.RawMessage (an object or array, as
+// declared) or [Document].
+func Decoder[In any](spec Spec) func(arguments []byte) (In, error) {
+	// Schemas are read on first use, so that start-up pays for no tool.
+	parameters := sync.OnceValue(func() parameters { return declare[In](spec) })
+	return func(arguments []byte) (in In, err error) {
+		err = parameters().decode(spec.Name, arguments, &in)
+		return in, err
+	}
 }
 
 // Definition returns the tool's entry in tools/list.
@@ -73,16 +75,8 @@ func (t *Tool) Definition() []byte {
 	entry.String("name", t.Name)
 	entry.String("title", t.Title)
 	entry.String("description", t.Description)
-	entry.Raw("inputSchema", t.compact(t.Input))
-	entry.Raw("outputSchema", t.compact(t.Output))
+	entry.Raw("inputSchema", rawjson.AppendCompact(nil, []byte(t.Input)))
+	entry.Raw("outputSchema", rawjson.AppendCompact(nil, []byte(t.Output)))
 	entry.Raw("annotations", annotations.JSON())
 	return entry.JSON()
-}
-
-func (t *Tool) compact(schema string) []byte {
-	var out bytes.Buffer
-	if err := json.Compact(&out, []byte(schema)); err != nil {
-		panic(fmt.Sprintf("a schema of %s is not JSON: %v", t.Name, err))
-	}
-	return out.Bytes()
 }

@@ -19,6 +19,10 @@ import (
 // null, even if required: the engine that reads it is the judge.
 type Document []byte
 
+// A Word is a string that is often all digits, such as a version, and so may be
+// sent as a number.
+type Word string
+
 var errSurrogate = errors.New(`holds a lone surrogate (half of a \uD800-\uDFFF pair), which is not text; remove it`)
 
 // store converts value by the declared type and sets field. given is false for
@@ -51,6 +55,12 @@ func (p parameter) store(value []byte, field reflect.Value) (given bool, err err
 	switch target := field.Addr().Interface().(type) {
 	case *string:
 		*target, err = p.text(value)
+	case *Word:
+		text := string(value)
+		if rawjson.Kind(value) != '0' {
+			text, err = p.text(value)
+		}
+		*target = Word(text)
 	case *[]string:
 		*target, err = p.texts(value)
 	case *float64:

@@ -1,0 +1,152 @@
+package server
+
+import (
+	"fmt"
+	"sort"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/excerpt"
+	"github.com/cwi-mcp/cwi-mcp/internal/plain"
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
+	"github.com/cwi-mcp/cwi-mcp/internal/tool"
+)
+
+// defaultMaxChars is under the 50,000 characters past which Claude Code moves a
+// result to a file.
+const defaultMaxChars = 40_000
+
+// mostNamed bounds the omissions, and the hidden characters, named one by one.
+const mostNamed = 10
+
+// room returns what the budget leaves after the facts. It moves in steps, so
+// that an answer does not change as the age in the facts gains a digit.
+func (r *reading) room() tool.Size {
+	const step = 128
+	used := r.facts.Size()
+	return tool.Size{Text: r.budget - (used.Text/step+1)*step, Structured: r.budget - (used.Structured/step+1)*step}
+}
+
+// excess returns by how many characters result passes the budget, if positive.
+func (r *reading) excess(result tool.Result) int {
+	size, room := result.Size(), r.room()
+	return max(size.Text-room.Text, size.Structured-room.Structured)
+}
+
+// fit returns render(n) for the largest n from least to most that keeps to the
+// budget. Results must grow with n, except that the last may be smaller, as it
+// has nothing left out to explain.
+func (r *reading) fit(least, most int, render func(n int) tool.Result) (tool.Result, error) {
+	if whole := render(most); r.excess(whole) <= 0 {
+		return whole, nil
+	}
+	best := render(least)
+	if excess := r.excess(best); excess > 0 {
+		return best, tool.Errorf("result.too_large", "the least that this answer can be is %d characters, over the limit of %d; pass a larger max_chars, or 0 for no limit",
+			r.budget+excess, r.budget)
+	}
+	sort.Search(most-least-1, func(i int) bool {
+		longer := render(least + 1 + i)
+		if r.excess(longer) > 0 {
+			return true
+		}
+		best = longer
+		return false
+	})
+	return best, nil
+}
+
+// whole returns a result that cannot be shortened, if it keeps to the budget.
+func (r *reading) whole(result tool.Result) (tool.Result, error) {
+	return r.fit(0, 0, func(int) tool.Result { return result })
+}
+
+// An omission is something that an answer does not show, and the call that gets it.
+type omission struct {
+	what      string
+	toolName  string
+	arguments []byte
+}
+
+func leftOut(omissions ...omission) tool.Result {
+	if len(omissions) == 0 {
+		return tool.Result{}
+	}
+	var notes []string
+	var member rawjson.Object
+	member.Raw("left_out", rawjson.Array(omissions, func(o omission) []byte {
+		notes = append(notes, fmt.Sprintf("LEFT OUT: %s. Call %s %s", o.what, o.toolName, o.arguments))
+		var entry rawjson.Object
+		entry.String("what", o.what)
+		entry.String("tool", o.toolName)
+		entry.Raw("arguments", o.arguments)
+		return entry.JSON()
+	}))
+	return tool.Result{}.WithMembers(member.Members()).WithNotes(notes...)
+}
+
+// hiddenNotes warns of text that a reader would not see. The text itself is
+// never altered: [tool.Result] writes such characters as escapes.
+func hiddenNotes(shown []byte, owner string) (notes []string) {
+	found := excerpt.Hidden(shown, owner)
+	for _, h := range found[:min(len(found), mostNamed)] {
+		place := plain.Short(h.Owner)
+		switch {
+		case h.Field == "" && place == "":
+			place = "the value"
+		case place == "":
+			place = plain.Short(h.Field)
+		case h.Field != "":
+			place += ", field " + plain.Short(h.Field[1:]) + ","
+		}
+		notes = append(notes, fmt.Sprintf("WARNING: %s holds an invisible or direction-changing character (%U), shown as an escape.", place, h.Character))
+	}
+	if len(found) > mostNamed {
+		notes = append(notes, fmt.Sprintf("WARNING: %d more fields hold such characters; a smaller answer names them.", len(found)-mostNamed))
+	}
+	return notes
+}
+
+// under returns a result whose payload also stands under key in structuredContent.
+func under(key string, payload []byte) tool.Result {
+	var member rawjson.Object
+	member.Raw(key, payload)
+	return tool.Answer(payload).WithMembers(member.Members())
+}
+
+// document answers with an object. If that is too large, its small members stay
+// whole and its large ones keep the whole records that fit. rest gives the call
+// that gets what is missing of a member.
+func (r *reading) document(key string, object []byte, extra tool.Result, rest func(excerpt.Cut) (toolName string, arguments []byte)) (tool.Result, error) {
+	owner, _ := rawjson.Unquote(rawjson.Member(object, "task_id"))
+	trimmer := excerpt.NewTrimmer(object)
+	// An allowance under 64 bytes would not leave even a task's id.
+	return r.fit(min(64, len(object)), min(len(object), max(64, r.budget)), func(allowance int) tool.Result {
+		shown, cuts := trimmer.Trim(allowance)
+		var omissions []omission
+		for _, cut := range cuts[:min(len(cuts), mostNamed)] {
+			o := omission{what: fmt.Sprintf(`the member "%s"`, plain.Short(cut.Key))}
+			if cut.Total > 0 {
+				o.what = fmt.Sprintf(`%d of the %d records in "%s"`, cut.Total-cut.Shown, cut.Total, plain.Short(cut.Key))
+			}
+			o.toolName, o.arguments = rest(cut)
+			omissions = append(omissions, o)
+		}
+		if len(cuts) > mostNamed {
+			omissions = append(omissions, omission{fmt.Sprintf("all or part of %d more members", len(cuts)-mostNamed), r.toolName, r.unlimited()})
+		}
+		return under(key, shown).Then(leftOut(omissions...)).WithNotes(hiddenNotes(shown, owner)...).Then(extra)
+	})
+}
+
+// unlimited returns this call's arguments with no budget, pinned to the commit read.
+func (r *reading) unlimited() []byte {
+	r.server.pins.add(r.Snapshot)
+	var arguments rawjson.Object
+	for given, sent := range tool.Given(r.arguments) {
+		if given != "max_chars" && given != "at" {
+			arguments.Raw(given, rawjson.AppendCompact(nil, sent))
+		}
+	}
+	arguments.Int("max_chars", 0)
+	arguments.String("at", r.Commit)
+	return arguments.JSON()
+}

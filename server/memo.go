@@ -1,0 +1,52 @@
+package server
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/tool"
+	"github.com/cwi-mcp/cwi-mcp/ledger"
+)
+
+// Bounds on a memo: its answers and their arguments, in characters.
+const (
+	mostMemoized = 6 << 20
+	longestKey   = 1 << 10
+)
+
+// A memo keeps the encoded answers for the newest snapshot. A snapshot never
+// changes, so an answer that depends on nothing else is worked out once, and
+// sending it again takes no lock. The facts about freshness are not part of it.
+type memo struct{ current atomic.Pointer[generation] }
+
+type generation struct {
+	snapshot *ledger.Snapshot
+	answers  sync.Map // memoKey → tool.Result
+	size     atomic.Int64
+}
+
+type memoKey struct {
+	toolName, arguments string
+	room                tool.Size
+}
+
+func (m *memo) get(r *reading, answer func() (tool.Result, error)) (tool.Result, error) {
+	if r.fleeting || r.Snapshot != r.head || len(r.arguments) > longestKey {
+		return answer()
+	}
+	g := m.current.Load()
+	if g == nil || g.snapshot != r.head || g.size.Load() > mostMemoized {
+		g = &generation{snapshot: r.head}
+		m.current.Store(g)
+	}
+	key := memoKey{r.toolName, string(r.arguments), r.room()}
+	if kept, ok := g.answers.Load(key); ok {
+		return kept.(tool.Result), nil
+	}
+	result, err := answer()
+	if size := result.Size().Text + result.Size().Structured + longestKey; err == nil && !r.fleeting && size < mostMemoized/4 {
+		g.size.Add(int64(size))
+		g.answers.Store(key, result)
+	}
+	return result, err
+}

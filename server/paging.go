@@ -1,0 +1,135 @@
+package server
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/plain"
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
+	"github.com/cwi-mcp/cwi-mcp/internal/tool"
+	"github.com/cwi-mcp/cwi-mcp/ledger"
+)
+
+// pageOutputSchema describes what [reading.page] adds to structuredContent.
+const pageOutputSchema = `"total": {"type": "integer", "description": "Matches on all pages."},
+	"next_cursor": {"type": ["string", "null"]}`
+
+// A list is an answer made of records, which may take several pages.
+type list struct {
+	key    string // names the records, and their array in structuredContent
+	count  int
+	total  int                // the member "total"; count unless set
+	record func(i int) []byte // compact JSON
+
+	// detail, if set, gives what a record gains in structuredContent (members,
+	// without braces), and the same facts as a line of the second text block.
+	detail func(i int) (members []byte, line string)
+
+	// summary, if set, makes the first text block an object: these members
+	// (without braces), then the records under key. They go in structuredContent too.
+	summary []byte
+
+	extra tool.Result // what every page says besides
+}
+
+// page answers with as many whole records as the limit and the budget allow,
+// and a cursor for the rest.
+func (r *reading) page(l list) (tool.Result, error) {
+	from := min(r.start.offset, l.count)
+	result, err := r.fill(l, from, nil)
+	// One record that fits on no page must not hide those after it. It is named
+	// and passed over, unless the fault lies with a tiny budget.
+	if err != nil && from < l.count && len(l.record(from)) > r.budget/4 && r.budget >= 4000 {
+		var arguments rawjson.Object
+		arguments.String("cursor", r.cursorAt(from))
+		arguments.Int("limit", 1)
+		arguments.Int("max_chars", 0)
+		what := fmt.Sprintf("record %d of the %s, too large for any page", from+1, l.key)
+		if id, _ := rawjson.Unquote(rawjson.Member(l.record(from), "task_id")); id != "" {
+			what += " (" + plain.Short(id) + ")"
+		}
+		return r.fill(l, from+1, []omission{{what, r.toolName, arguments.JSON()}})
+	}
+	return result, err
+}
+
+func (r *reading) fill(l list, from int, passed []omission) (tool.Result, error) {
+	var records [][]byte
+	for size := 0; from+len(records) < l.count && size <= 3*r.budget && (r.limit == 0 || len(records) < r.limit); {
+		records = append(records, l.record(from+len(records)))
+		size += len(records[len(records)-1])
+	}
+	least := min(1, len(records))
+	if passed != nil {
+		least = 0
+	}
+	return r.fit(least, len(records), func(n int) tool.Result { return r.render(l, from, records[:n], passed) })
+}
+
+func (r *reading) render(l list, from int, records [][]byte, omissions []omission) tool.Result {
+	payload := rawjson.Join(records)
+	detailed := payload
+	var lines []string
+	if l.detail != nil {
+		detailed = rawjson.Array(records, func(record []byte) []byte {
+			members, line := l.detail(from + len(lines))
+			lines = append(lines, line)
+			return rawjson.Extend(record, members)
+		})
+	}
+	var structured rawjson.Object
+	structured.Raw(l.key, detailed)
+	if l.summary != nil {
+		var first rawjson.Object
+		first.Raw(l.key, payload)
+		payload = rawjson.Extend(slices.Concat([]byte("{"), l.summary, []byte("}")), first.Members())
+	}
+	structured.Int("total", max(l.count, l.total))
+
+	if next := from + len(records); next < l.count {
+		token := r.cursorAt(next)
+		structured.String("next_cursor", token)
+		omissions = append(slices.Clip(omissions), omission{
+			fmt.Sprintf("the last %d of %d %s", l.count-next, l.count, l.key), r.toolName, []byte(`{"cursor":"` + token + `"}`)})
+	} else {
+		structured.Raw("next_cursor", nil)
+	}
+	return tool.Answer(payload).WithMembers(l.summary).WithMembers(structured.Members()).
+		Then(leftOut(omissions...)).WithNotes(hiddenNotes(payload, "")...).Then(l.extra).WithText(lines...)
+}
+
+// pins keeps the snapshots that the latest cursors point into, so that paging
+// goes on without the history, even after a force-push.
+type pins struct {
+	mu     sync.Mutex
+	recent []*ledger.Snapshot // newest last
+}
+
+// Bounds on pins. The newest is kept whatever its size.
+const (
+	mostPins     = 8
+	mostPinBytes = 8 << 20
+)
+
+func (p *pins) add(s *ledger.Snapshot) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.recent = append(slices.DeleteFunc(p.recent, func(old *ledger.Snapshot) bool { return old.Commit == s.Commit }), s)
+	size := 0
+	for i, kept := range slices.Backward(p.recent) {
+		if size += len(kept.JSON()); kept != s && (size > mostPinBytes || len(p.recent)-i > mostPins) {
+			p.recent = slices.Delete(p.recent, 0, i+1)
+			return
+		}
+	}
+}
+
+func (p *pins) find(commit string) *ledger.Snapshot {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if i := slices.IndexFunc(p.recent, func(s *ledger.Snapshot) bool { return s.Commit == commit }); i >= 0 {
+		return p.recent[i]
+	}
+	return nil
+}

@@ -1,0 +1,249 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/plain"
+	"github.com/cwi-mcp/cwi-mcp/internal/tool"
+	"github.com/cwi-mcp/cwi-mcp/ledger"
+)
+
+// Properties of input schemas, for the fields of [budgetArgs], [pointArgs] and [pageArgs].
+const (
+	maxCharsSchema = `"max_chars": {"type": "integer", "minimum": 0, "description": "Size limit; 0 for none."}`
+	atSchema       = `"at": {"type": "string", "description": "Past version, commit or time."}`
+	pageSchema     = `"limit": {"type": "integer", "minimum": 1, "description": "Most records."},
+		"cursor": {"type": "string", "description": "A next_cursor."}`
+)
+
+// The input of a ledger tool embeds budgetArgs, and the others if it takes them.
+// [ledgerTool] acts on all three.
+type (
+	budgetArgs struct {
+		MaxChars *int `arg:"max_chars"`
+	}
+	pointArgs struct {
+		At tool.Word `arg:"at"`
+	}
+	pageArgs struct {
+		Limit  int    `arg:"limit"`
+		Cursor string `arg:"cursor"`
+	}
+)
+
+func (a *budgetArgs) budget() *budgetArgs { return a }
+func (a *pointArgs) point() *pointArgs    { return a }
+func (a *pageArgs) paging() *pageArgs     { return a }
+
+// sharedArgs returns the embedded arguments of *In, or empty ones.
+func sharedArgs(in any) (*budgetArgs, *pointArgs, *pageArgs) {
+	point, paging := &pointArgs{}, &pageArgs{}
+	if has, ok := in.(interface{ point() *pointArgs }); ok {
+		point = has.point()
+	}
+	if has, ok := in.(interface{ paging() *pageArgs }); ok {
+		paging = has.paging()
+	}
+	return in.(interface{ budget() *budgetArgs }).budget(), point, paging
+}
+
+// A reading is the ledger as one call sees it, and the room that its answer has.
+type reading struct {
+	*ledger.Snapshot                  // the one asked for
+	head             *ledger.Snapshot // the newest
+	origin           origin
+	mask             func(string) string // hides a local path from a stranger
+
+	server    *Server
+	toolName  string
+	arguments []byte
+	start     cursor // where the page starts; zero but for a call with a cursor
+	limit     int    // of records; 0 for none
+	budget    int
+	facts     tool.Result // go before the answer, and count against the budget
+
+	clock    time.Time // set by now
+	fleeting bool      // the answer depends on more than the snapshot, so it is not kept
+}
+
+// ledgerTool declares a tool that answers from a snapshot. It chooses the
+// snapshot, follows a cursor, and adds to every answer and every refusal where
+// the data came from and how old it is. answer must build its result with
+// [reading.page], [reading.document] or [reading.fit], which keep to the budget.
+func ledgerTool[In any](s *Server, spec tool.Spec, answer func(context.Context, *reading, In) (tool.Result, error)) *tool.Tool {
+	spec.OpenWorld = true
+	decode := tool.Decoder[In](spec)
+	return &tool.Tool{Spec: spec, Call: func(ctx context.Context, caller tool.Caller, arguments []byte) (tool.Result, error) {
+		r := &reading{server: s, toolName: spec.Name, arguments: arguments, budget: s.maxChars}
+		in, err := decode(arguments)
+		if _, _, paging := sharedArgs(&in); err == nil && paging.Cursor != "" {
+			in, err = resume(r, paging.Cursor, decode)
+		}
+		if err != nil {
+			return tool.Result{}, err
+		}
+		budget, point, paging := sharedArgs(&in)
+		if r.limit = paging.Limit; budget.MaxChars != nil {
+			r.budget = *budget.MaxChars
+		}
+		if r.budget <= 0 {
+			r.budget = math.MaxInt32
+		}
+		if err := r.open(ctx, caller, string(point.At)); err != nil {
+			return tool.Result{}, err
+		}
+		result, err := s.answers.get(r, func() (tool.Result, error) { return answer(ctx, r, in) })
+		if err != nil {
+			return tool.Result{}, r.explain(err)
+		}
+		return r.facts.Then(result), nil
+	}}
+}
+
+// explain adds the origin to a refusal.
+func (r *reading) explain(err error) error {
+	if refusal, ok := errors.AsType[*tool.Error](err); ok {
+		return refusal.With(r.origin.notes()...)
+	}
+	return err
+}
+
+// open chooses the snapshot: the cursor's, the one at a point, or the newest.
+func (r *reading) open(ctx context.Context, caller tool.Caller, point string) error {
+	s := r.server
+	r.origin, r.mask = s.describeSource(caller)
+	view, err := s.ledger.Current(ctx)
+	if err != nil {
+		return r.unavailable(err)
+	}
+	r.Snapshot, r.head = view.Snapshot, view.Snapshot
+	r.origin.snapshot, r.origin.head, r.origin.staleReason = r.head, r.head.Commit, r.mask(view.StaleReason)
+	r.origin.checking = view.Checking
+	r.origin.checkedAt, r.origin.age = view.CheckedAt.Unix(), max(0, time.Since(view.CheckedAt)).Truncate(time.Second)
+
+	var reach ledger.Reach
+	switch pinned := r.start.commit; {
+	case pinned == r.head.Commit, pinned == "" && point == "":
+	case pinned == "":
+		r.Snapshot, reach, err = r.at(ctx, "at", point)
+	default:
+		r.Snapshot, _, err = r.at(ctx, "the cursor's commit", pinned)
+	}
+	if err != nil {
+		return r.explain(err)
+	}
+	r.origin.snapshot = r.Snapshot
+	if r.facts = s.encode(r.origin); reach.Commits > 0 {
+		r.facts = r.facts.Then(reachFacts(reach, r.mask))
+	}
+	return nil
+}
+
+func (s *Server) describeSource(caller tool.Caller) (o origin, mask func(string) string) {
+	o, mask = origin{source: s.ledger.Source(), kind: "public"}, func(text string) string { return text }
+	switch path := o.source; {
+	case s.demo:
+		o.source, o.kind = Demo, Demo
+	case path == "":
+		o.source, o.kind = "a git bundle", "local"
+	case filepath.IsAbs(path):
+		o.kind = "local"
+		if !caller.Local {
+			o.source = "a local repository"
+			mask = func(text string) string { return strings.ReplaceAll(text, path, "a local repository") }
+		}
+	}
+	return o, mask
+}
+
+func (r *reading) unavailable(err error) *tool.Error {
+	code := "ledger.unavailable"
+	if cause, ok := errors.AsType[*ledger.UnavailableError](err); ok && cause.Loading {
+		code = "ledger.loading"
+	}
+	refusal := tool.Errorf(code, "%s", r.mask(err.Error())).
+		With("There is no snapshot of the ledger to answer from. trust_verdict and needledrop_verify do not need one.")
+	if r.origin.kind == Demo {
+		return refusal.With(demoNote)
+	}
+	return refusal
+}
+
+// Codes of the errors of [reading.at], besides [tool.CodeBadArgument].
+const (
+	codeNotInHistory   = "history.not_found"
+	codeOutOfReach     = "history.out_of_reach"
+	codeHistoryLoading = "history.loading"
+)
+
+var pointCodes = map[ledger.PointKind]string{
+	ledger.PointInvalid:    tool.CodeBadArgument,
+	ledger.PointNotFound:   codeNotInHistory,
+	ledger.PointOutOfReach: codeOutOfReach,
+	ledger.PointLoading:    codeHistoryLoading,
+}
+
+// at returns the snapshot at the point that the named argument gives.
+func (r *reading) at(ctx context.Context, argument, point string) (*ledger.Snapshot, ledger.Reach, error) {
+	r.fleeting = true
+	if pinned := r.server.pins.find(point); pinned != nil {
+		return pinned, ledger.Reach{}, nil
+	}
+	snapshot, reach, err := r.server.ledger.At(ctx, r.head, point)
+	if miss, ok := errors.AsType[*ledger.PointError](err); ok {
+		refusal := tool.Errorf(pointCodes[miss.Kind], "%s: %s", argument, r.mask(miss.Reason))
+		if miss.Reach.Commits > 0 {
+			refusal.Notes = []string{r.mask(reachNote(miss.Reach))}
+		}
+		return nil, miss.Reach, refusal
+	}
+	if err != nil {
+		return nil, reach, r.unavailable(err)
+	}
+	return snapshot, reach, nil
+}
+
+// now returns the moment against which deadlines, idleness and ages are judged:
+// the clock for the present; for a past state or the demo, that state's own
+// time; and for a later page, the first page's.
+func (r *reading) now() time.Time {
+	r.fleeting = true
+	switch {
+	case !r.clock.IsZero():
+	case !r.start.now.IsZero():
+		r.clock = r.start.now
+	case r.Commit == r.head.Commit && r.origin.kind != Demo:
+		r.clock = time.Now().Truncate(time.Millisecond)
+	case r.UpdatedAt().IsZero():
+		r.clock = r.CommittedAt
+	default:
+		r.clock = r.UpdatedAt()
+	}
+	return r.clock
+}
+
+// clockNotes says what [reading.now] was, if the answer used it.
+func (r *reading) clockNotes() []string {
+	if r.clock.IsZero() {
+		return nil
+	}
+	return []string{"Deadlines and ages are judged as of " + stamp(r.clock) + "."}
+}
+
+// archiveNotes says if some of the archive could not be read. Every answer that
+// looked in the archive needs them.
+func (r *reading) archiveNotes() []string {
+	problems := r.Archive().Problems()
+	if len(problems) == 0 {
+		return nil
+	}
+	r.fleeting = true
+	return []string{fmt.Sprintf("PARTIAL: archived tasks may be missing, as %d of the archive's files could not be read. The first: %s",
+		len(problems), plain.Short(r.mask(problems[0])))}
+}

@@ -1,0 +1,133 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/plain"
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
+	"github.com/cwi-mcp/cwi-mcp/internal/rpc"
+	"github.com/cwi-mcp/cwi-mcp/internal/tool"
+)
+
+// Tasks and agents are resources. Reading one is the call that gets it, so it
+// has the same budget, escapes and caveats.
+var resourceKinds = []struct{ prefix, toolName, argument, title string }{
+	{"cwi://tasks/", "ledger_task_get", "task_id", "A task, live or archived, by its id or a unique prefix"},
+	{"cwi://agents/", "ledger_agents", "agent", "An agent, by its id, handle or public name"},
+}
+
+const (
+	resourcesPerPage = 100
+	uncached         = `,"ttlMs":0,"cacheScope":"public"`
+
+	// codeNoResource is the error for a missing resource before revision 2026-07-28.
+	codeNoResource = -32002
+)
+
+func resourceTemplates() []byte {
+	var templates [][]byte
+	for _, kind := range resourceKinds {
+		var template rawjson.Object
+		template.String("uriTemplate", kind.prefix+"{"+kind.argument+"}")
+		template.String("name", strings.TrimSuffix(kind.argument, "_id"))
+		template.String("description", kind.title)
+		template.String("mimeType", "application/json")
+		templates = append(templates, template.JSON())
+	}
+	return fmt.Appendf(nil, `"resourceTemplates":%s%s`, rawjson.Join(templates), uncached)
+}
+
+// listResources lists the agents, then the live tasks, in pages pinned to a commit.
+func (s *Server) listResources(ctx context.Context, caller tool.Caller, params []byte) ([]byte, *rpc.Error) {
+	r := &reading{server: s, toolName: "resources/list"}
+	if sent := rawjson.Member(params, "cursor"); !rawjson.Absent(sent) && string(sent) != `""` {
+		token, _ := rawjson.Unquote(sent)
+		var ok bool
+		if r.start, ok = parseCursor(r.toolName, token); !ok {
+			return nil, rpc.Errorf(rpc.CodeInvalidParams, "cursor is not one that resources/list gave; leave it out to start again")
+		}
+	}
+	if err := r.open(ctx, caller, ""); err != nil {
+		return nil, resourceError(err, rpc.CodeInternal)
+	}
+	mark := "at commit " + r.Commit[:12]
+	if r.origin.kind == Demo {
+		mark += "; DEMO DATA"
+	}
+	if r.origin.staleReason != "" {
+		mark += "; STALE"
+	}
+
+	agents, tasks := r.Agents(), r.Tasks()
+	end := min(r.start.offset+resourcesPerPage, len(agents)+len(tasks))
+	var entries [][]byte
+	for i := r.start.offset; i < end; i++ {
+		var prefix, id, title, what string
+		if i < len(agents) {
+			prefix, id, title, what = resourceKinds[1].prefix, agents[i].ID, agents[i].PublicName, "An agent"
+		} else {
+			task := tasks[i-len(agents)]
+			prefix, id, title, what = resourceKinds[0].prefix, task.ID, task.Title, "A task, "+task.State+","
+		}
+		if id == "" || len(id) > 200 {
+			continue // No URI could name it.
+		}
+		var entry rawjson.Object
+		entry.String("uri", prefix+url.PathEscape(id))
+		entry.String("name", plain.Line(id))
+		entry.String("title", plain.Short(title))
+		entry.String("description", plain.Short(what)+" "+mark)
+		entry.String("mimeType", "application/json")
+		entries = append(entries, entry.JSON())
+	}
+	var result rawjson.Object
+	result.Raw("resources", rawjson.Join(entries))
+	if end < len(agents)+len(tasks) {
+		result.String("nextCursor", r.cursorAt(end))
+	}
+	return append(result.Members(), uncached...), nil
+}
+
+// readResource returns two contents: the JSON, and its caveats as text.
+func (s *Server) readResource(ctx context.Context, caller tool.Caller, params []byte, revision string) ([]byte, *rpc.Error) {
+	missing := codeNoResource
+	if revision == rpc.Modern {
+		missing = rpc.CodeInvalidParams
+	}
+	uri, _ := rawjson.Unquote(rawjson.Member(params, "uri"))
+	for _, kind := range resourceKinds {
+		escaped, isKind := strings.CutPrefix(uri, kind.prefix)
+		name, err := url.PathUnescape(escaped)
+		if !isKind || err != nil || name == "" {
+			continue
+		}
+		var arguments rawjson.Object
+		arguments.String(kind.argument, name)
+		reader, _ := s.tools(coreOnly).Find(rawjson.AppendQuote(nil, kind.toolName))
+		result, err := reader.Call(ctx, caller, arguments.JSON())
+		if err != nil {
+			return nil, resourceError(err, missing)
+		}
+		first, second := result.Texts()
+		return fmt.Appendf(nil, `"contents":[{"uri":%s,"mimeType":"application/json","text":%s},{"uri":%[1]s,"mimeType":"text/plain","text":%[3]s}]%s`,
+			rawjson.AppendQuote(nil, uri), first, second, uncached), nil
+	}
+	return nil, rpc.Errorf(missing, `resource not found: "%s"; a uri is cwi://tasks/ID or cwi://agents/NAME`, plain.Short(uri))
+}
+
+// resourceError words a tool's refusal as a protocol error.
+func resourceError(err error, missing int) *rpc.Error {
+	refusal, ok := errors.AsType[*tool.Error](err)
+	if !ok {
+		return internalError()
+	}
+	code := rpc.CodeInternal
+	if strings.HasSuffix(refusal.Code, ".not_found") {
+		code = missing
+	}
+	return rpc.Errorf(code, "%s: %s. %s", refusal.Code, refusal.Message, strings.Join(refusal.Notes, " "))
+}

@@ -1,0 +1,50 @@
+package server
+
+import (
+	"bytes"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/ledgersim"
+)
+
+// BenchmarkTenTimesTheTasks reports the cost of a warm call on 3,000 tasks as a
+// multiple of its cost on 300, both when the answer was kept and when it is
+// worked out anew.
+func BenchmarkTenTimesTheTasks(b *testing.B) {
+	var servers [2]*Server
+	var lastID [2]string
+	for i, tasks := range []int{300, 3000} {
+		servers[i], _ = serving(b, string(ledgersim.StateFile(1, tasks)))
+		view, err := servers[i].ledger.Current(b.Context())
+		if err != nil {
+			b.Fatal(err)
+		}
+		lastID[i] = view.Tasks()[299].ID
+	}
+	for _, name := range []string{"ledger_task_get", "ledger_tasks"} {
+		for _, kept := range []bool{true, false} {
+			b.Run(fmt.Sprintf("%s/kept=%v", name, kept), func(b *testing.B) {
+				var spent [2]time.Duration
+				for b.Loop() {
+					for i, s := range servers {
+						request := Request{Body: callRequest(name, `{}`)}
+						if name == "ledger_task_get" {
+							request.Body = callRequest(name, `{"task_id":"`+lastID[i]+`"}`)
+						}
+						if !kept {
+							s.answers.current.Store(nil)
+						}
+						began := time.Now()
+						reply := s.Handle(b.Context(), request)
+						if spent[i] += time.Since(began); !bytes.HasSuffix(reply.Body, []byte("]}}}")) {
+							b.Fatalf("%.300s", reply.Body)
+						}
+					}
+				}
+				b.ReportMetric(float64(spent[1])/float64(spent[0]), "x")
+			})
+		}
+	}
+}

@@ -1,0 +1,74 @@
+package server
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
+	"github.com/cwi-mcp/cwi-mcp/internal/tool"
+	"github.com/cwi-mcp/cwi-mcp/ledger"
+)
+
+func (s *Server) auditTool() *tool.Tool {
+	return ledgerTool(s, tool.Spec{
+		Name:  "ledger_audit",
+		Title: "Audit the ledger",
+		Description: "Check the ledger's git history against its own rules: rewritten history, edited or vanished tasks, forbidden transitions or verifiers, unknown actors, " +
+			"bad archive hashes, truncated event logs. A long history takes several calls; covered says how far it got. It cannot show that any entry is true.",
+		Input: inputSchema(`"expected_commit": {"type": "string", "description": "A commit seen earlier. The answer says whether the ledger still descends from it."},` +
+			pageSchema + "," + maxCharsSchema),
+		Output: ledgerOutput(`
+			"findings": {"type": "array", "items": {"type": "object", "properties": {
+				"kind": {"type": "string"}, "commit": {"type": "string"}, "task_id": {"type": "string"}, "at": {"type": "string"}, "detail": {"type": "string"}
+			}, "required": ["kind", "commit", "detail"]}},
+			"covered": {"type": "object", "description": "The commits checked."},
+			"anchor": {"type": "object", "properties": {"commit": {"type": "string"}, "reason": {"type": "string"},
+				"answer": {"type": "string", "enum": ["descends from it", "rewritten", "cannot tell"]}}},
+			"omitted": {"type": "integer"},` + pageOutputSchema),
+	}, audit)
+}
+
+type auditInput struct {
+	ExpectedCommit tool.Word `arg:"expected_commit"`
+	pageArgs
+	budgetArgs
+}
+
+func audit(ctx context.Context, r *reading, in auditInput) (tool.Result, error) {
+	r.fleeting = true
+	report, err := r.server.ledger.Audit(ctx, r.Snapshot, string(in.ExpectedCommit))
+	if err != nil {
+		return tool.Result{}, tool.Errorf(tool.CodeBadArgument, "expected_commit: %s", r.mask(err.Error()))
+	}
+	var summary rawjson.Object
+	report.Covered.Limit = r.mask(report.Covered.Limit)
+	summary.Raw("covered", rawjson.Marshal(report.Covered))
+	if report.Anchor != nil {
+		report.Anchor.Reason = r.mask(report.Anchor.Reason)
+		summary.Raw("anchor", rawjson.Marshal(report.Anchor))
+	}
+	notes := []string{coverageNote(report.Covered)}
+	if report.Omitted > 0 {
+		summary.Int("omitted", report.Omitted)
+		notes = append(notes, fmt.Sprintf("PARTIAL: %d more findings were counted but not kept.", report.Omitted))
+	}
+	return r.page(list{
+		key: "findings", count: len(report.Findings), summary: summary.Members(),
+		record: func(i int) []byte {
+			finding := report.Findings[i]
+			finding.Detail = r.mask(finding.Detail)
+			return rawjson.Marshal(finding)
+		},
+		extra: tool.Result{}.WithNotes(notes...).WithNotes(notProved(report.NotProved)...),
+	})
+}
+
+func coverageNote(covered ledger.Coverage) string {
+	switch {
+	case covered.Complete:
+		return fmt.Sprintf("All %d commits were checked, from the first to the head.", covered.Commits)
+	case covered.Running:
+		return fmt.Sprintf("PARTIAL: %d commits have been checked so far, and the audit is still running. Call again for more.", covered.Commits)
+	}
+	return fmt.Sprintf("PARTIAL: only %d commits were checked: %s", covered.Commits, covered.Limit)
+}

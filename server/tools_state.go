@@ -1,0 +1,172 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/excerpt"
+	"github.com/cwi-mcp/cwi-mcp/internal/plain"
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
+	"github.com/cwi-mcp/cwi-mcp/internal/tool"
+)
+
+// anyValue is the schema of a value that others chose. A bare `true` would make
+// some clients drop the tool list.
+const anyValue = `"type": ["object", "array", "string", "number", "boolean", "null"]`
+
+// inputSchema returns a tool's input schema with these properties.
+func inputSchema(properties string, required ...string) string {
+	schema := `{"type": "object", "properties": {` + properties + `}`
+	if required != nil {
+		schema += `, "required": ` + string(rawjson.Marshal(required))
+	}
+	return schema + `, "additionalProperties": false}`
+}
+
+func (s *Server) stateVersionTool() *tool.Tool {
+	return ledgerTool(s, tool.Spec{
+		Name:        "ledger_state_version",
+		Title:       "Ledger version",
+		Description: "Get the task ledger's version, update time, git commit, and counts of live tasks and agents.",
+		Input:       inputSchema(atSchema + "," + maxCharsSchema),
+		Output: ledgerOutput(`
+			"version": {` + anyValue + `}, "updated_at": {` + anyValue + `},
+			"sha": {"type": "string"}, "sha_source": {"type": "string"}, "read_source": {"type": "string"},
+			"tasks": {"type": "integer"}, "agents": {"type": "integer"}`),
+	}, stateVersion)
+}
+
+type stateVersionInput struct {
+	pointArgs
+	budgetArgs
+}
+
+func stateVersion(_ context.Context, r *reading, _ stateVersionInput) (tool.Result, error) {
+	var payload rawjson.Object
+	for _, key := range []string{"version", "updated_at"} {
+		if value, ok := r.Field(key); ok {
+			payload.Raw(key, value)
+		}
+	}
+	payload.String("sha", r.Commit)
+	payload.String("sha_source", "the git commit that this state was read from")
+	payload.String("read_source", r.origin.kind)
+	payload.Int("tasks", len(r.Tasks()))
+	payload.Int("agents", len(r.Agents()))
+	return r.whole(tool.Answer(payload.JSON()).WithMembers(payload.Members()).WithNotes(hiddenNotes(payload.JSON(), "")...))
+}
+
+func (s *Server) stateGetTool() *tool.Tool {
+	return ledgerTool(s, tool.Spec{
+		Name:        "ledger_state_get",
+		Title:       "Ledger state",
+		Description: "Get the ledger's raw state document. It is large: prefer fields or path.",
+		Input: inputSchema(`
+			"fields": {"type": "array", "items": {"type": "string"}, "description": "Top-level keys to return."},
+			"path": {"type": "string", "description": "JSON Pointer to one value, like /tasks/0."},
+			"offset": {"type": "integer", "minimum": 0, "description": "Records of that value to skip."},` + atSchema + "," + maxCharsSchema),
+		Output: ledgerOutput(`"state": {"type": "object"}, "value": {` + anyValue + `, "description": "The value at path."}`),
+	}, stateGet)
+}
+
+type stateGetInput struct {
+	Fields []string `arg:"fields"`
+	Path   string   `arg:"path"`
+	Offset int      `arg:"offset"`
+	pointArgs
+	budgetArgs
+}
+
+func stateGet(_ context.Context, r *reading, in stateGetInput) (tool.Result, error) {
+	switch {
+	case in.Path != "" && len(in.Fields) > 0:
+		return tool.Result{}, tool.Errorf(tool.CodeBadArgument, "fields and path were both given; send one of them")
+	case in.Path != "":
+		return r.valueAt(in.Path, in.Offset)
+	case in.Offset > 0:
+		return tool.Result{}, tool.Errorf(tool.CodeBadArgument, `offset needs a path, such as "/tasks"`)
+	}
+	state, notes := []byte(r.JSON()), []string(nil)
+	if len(in.Fields) > 0 {
+		state, notes = r.selectFields(in.Fields)
+	}
+	return r.document("state", state, tool.Result{}.WithNotes(notes...), func(cut excerpt.Cut) (string, []byte) {
+		return r.toolName, r.pathCall(excerpt.Join("", cut.Key), "offset", cut.Shown)
+	})
+}
+
+func (r *reading) selectFields(keys []string) (object []byte, notes []string) {
+	var chosen rawjson.Object
+	seen := make(map[string]bool, len(keys))
+	for _, key := range keys {
+		if seen[key] {
+			continue
+		}
+		seen[key] = true
+		value, ok := r.Field(key)
+		if !ok && notes == nil {
+			notes = []string{fmt.Sprintf(`The state has no key "%s", so it is shown as null, as is any other key that is not one of: %s.`,
+				plain.Short(key), plain.Short(string(rawjson.Marshal(r.Keys()))))}
+		}
+		chosen.Raw(key, value)
+	}
+	return chosen.JSON(), notes
+}
+
+// pathCall returns the arguments that read a path of this same commit.
+func (r *reading) pathCall(pointer, name string, value int) []byte {
+	r.server.pins.add(r.Snapshot)
+	var arguments rawjson.Object
+	arguments.String("path", pointer)
+	arguments.Int(name, value)
+	arguments.String("at", r.Commit)
+	return arguments.JSON()
+}
+
+// valueAt answers with the value at a pointer. Of an object or array it gives
+// the whole records that fit, from the one at offset.
+func (r *reading) valueAt(pointer string, offset int) (tool.Result, error) {
+	value, err := excerpt.At(r.JSON(), pointer)
+	if _, missing := errors.AsType[*excerpt.NotFoundError](err); missing {
+		return tool.Result{}, tool.Errorf("path.not_found", "%v", err)
+	} else if err != nil {
+		return tool.Result{}, tool.Errorf(tool.CodeBadArgument, "path %v", err)
+	}
+	owner := r.ownerOf(pointer)
+	records := excerpt.Split(value)
+	switch {
+	case offset > records.Len():
+		return tool.Result{}, tool.Errorf(tool.CodeBadArgument, "offset %d is past the end: the value has %d records", offset, records.Len())
+	case records.Len() == 0:
+		return r.whole(under("value", value).WithNotes(hiddenNotes(value, owner)...))
+	}
+	// A byte is at least a third of a character, so no more than this can fit.
+	return r.fit(0, records.Within(offset, 3*r.budget), func(n int) tool.Result {
+		var omissions []omission
+		next := offset + n
+		if offset > 0 {
+			omissions = append(omissions, omission{"the first " + strconv.Itoa(offset) + " records, as asked", r.toolName, r.pathCall(pointer, "offset", 0)})
+		}
+		if n == 0 && next < records.Len() { // Passing over it lets the caller get on.
+			omissions = append(omissions, omission{"the next record, which does not fit by itself", r.toolName,
+				r.pathCall(excerpt.Join(pointer, records.Key(next)), "max_chars", 0)})
+			next++
+		}
+		if next < records.Len() {
+			omissions = append(omissions, omission{fmt.Sprintf("the last %d of %d records", records.Len()-next, records.Len()), r.toolName, r.pathCall(pointer, "offset", next)})
+		}
+		shown := records.Slice(offset, n)
+		return under("value", shown).Then(leftOut(omissions...)).WithNotes(hiddenNotes(shown, owner)...)
+	})
+}
+
+// ownerOf names the value at a pointer for a warning: by its task, if it is in one.
+func (r *reading) ownerOf(pointer string) string {
+	var i int
+	if n, _ := fmt.Sscanf(pointer, "/tasks/%d", &i); n == 1 && i >= 0 && i < len(r.Tasks()) {
+		return r.Tasks()[i].ID + " at " + pointer
+	}
+	return pointer
+}

@@ -1,0 +1,211 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/excerpt"
+	"github.com/cwi-mcp/cwi-mcp/internal/ledgerquery"
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
+	"github.com/cwi-mcp/cwi-mcp/internal/tool"
+	"github.com/cwi-mcp/cwi-mcp/internal/when"
+)
+
+func (s *Server) tasksTool() *tool.Tool {
+	return ledgerTool(s, tool.Spec{
+		Name:        "ledger_tasks",
+		Title:       "Ledger tasks",
+		Description: "Search, list or count tasks. Finished ones are mostly archived.",
+		Input: inputSchema(`
+			"state": {"type": "string", "enum": ["created", "assigned", "in_progress", "delivered", "verified", "cancelled", "failed"], "description": "Only this state."},
+			"assignee": {"type": "string", "description": "Agent id, handle or name."},
+			"creator": {"type": "string", "description": "Likewise."},
+			"type": {"type": "string", "description": "Task type."},
+			"priority": {"type": "string", "description": "Like high."},
+			"words": {"type": "string", "description": "All must be in its text."},
+			"changed_since": {"type": "string", "description": "Time, or age like 24h."},
+			"changed_before": {"type": "string", "description": "Likewise."},
+			"overdue": {"type": "boolean", "description": "Open, past deadline."},
+			"idle_hours": {"type": "number", "minimum": 0, "description": "Open, unchanged this long."},
+			"stuck": {"type": "boolean", "description": "Overdue or idle a day."},
+			"archived": {"type": "boolean", "description": "Include the archive."},
+			"sort": {"type": "string", "enum": ["created", "-created", "changed", "-changed", "deadline", "priority"], "description": "- is newest first."},
+			"count_by": {"type": "string", "enum": ["state", "agent", "verifier"], "description": "Only counts."},
+			"view": {"type": "string", "enum": ["summary", "status"], "description": "status shows last change and note."},` +
+			pageSchema + "," + atSchema + "," + maxCharsSchema),
+		Output: ledgerOutput(`"tasks": {"type": "array", "items": {"type": "object"}}, "counts": {"type": "array", "items": {"type": "object"}},
+			"archived_matches": {"type": "integer", "description": "Archived tasks that match but were not included."},` + pageOutputSchema),
+	}, tasks)
+}
+
+type tasksInput struct {
+	State         string  `arg:"state"`
+	Assignee      string  `arg:"assignee"`
+	Creator       string  `arg:"creator"`
+	Type          string  `arg:"type"`
+	Priority      string  `arg:"priority"`
+	Words         string  `arg:"words"`
+	ChangedSince  string  `arg:"changed_since"`
+	ChangedBefore string  `arg:"changed_before"`
+	Overdue       bool    `arg:"overdue"`
+	IdleHours     float64 `arg:"idle_hours"`
+	Stuck         bool    `arg:"stuck"`
+	Archived      bool    `arg:"archived"`
+	Sort          string  `arg:"sort"`
+	CountBy       string  `arg:"count_by"`
+	View          string  `arg:"view"`
+	pageArgs
+	pointArgs
+	budgetArgs
+}
+
+func tasks(_ context.Context, r *reading, in tasksInput) (tool.Result, error) {
+	filter, err := r.filter(in)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	found, inArchive := filter.Select(r.Snapshot, in.Archived)
+	var facts rawjson.Object
+	notes := append(r.clockNotes(), r.archiveNotes()...)
+	if !in.Archived {
+		facts.Int("archived_matches", inArchive)
+	}
+	if inArchive > 0 {
+		notes = append(notes, fmt.Sprintf(`LEFT OUT: %d archived tasks that also match. Call again with "archived": true.`, inArchive))
+	}
+	extra := tool.Result{}.WithMembers(facts.Members()).WithNotes(notes...)
+
+	if in.CountBy != "" {
+		counts := ledgerquery.CountBy(found, in.CountBy)
+		return r.page(list{key: "counts", count: len(counts), total: len(found), extra: extra.WithMembers([]byte(`"tasks":[]`)), record: func(i int) []byte {
+			var row rawjson.Object
+			row.Raw(in.CountBy, stringOrNull(counts[i].Value))
+			row.Int("count", counts[i].Tasks)
+			return row.JSON()
+		}})
+	}
+	if in.Sort != "" {
+		ledgerquery.Sort(found, in.Sort)
+	}
+	return r.page(list{key: "tasks", count: len(found), extra: extra, record: func(i int) []byte {
+		record := []byte(found[i].Summary)
+		if in.View == "status" {
+			record = status(found[i])
+		}
+		if found[i].Archived {
+			record = rawjson.Extend(record, []byte(`"archived":true`))
+		}
+		return record
+	}})
+}
+
+func (r *reading) filter(in tasksInput) (f ledgerquery.Filter, err error) {
+	const longest = 100 * 365 * 24 // hours; a Duration overflows not far past it
+	f = ledgerquery.Filter{
+		State: in.State, Type: in.Type, Priority: in.Priority, Words: strings.Fields(in.Words),
+		Overdue: in.Overdue, Stuck: in.Stuck, Idle: time.Duration(min(in.IdleHours, longest) * float64(time.Hour)),
+	}
+	if len(f.Words) > ledgerquery.MaxWords {
+		return f, tool.Errorf(tool.CodeBadArgument, "words has %d words, over the limit of %d; keep the rarest", len(f.Words), ledgerquery.MaxWords)
+	}
+	if f.Overdue || f.Stuck || f.Idle > 0 {
+		f.Now = r.now()
+	}
+	if f.Assignee, err = r.actor("assignee", in.Assignee); err != nil {
+		return f, err
+	}
+	if f.Creator, err = r.actor("creator", in.Creator); err != nil {
+		return f, err
+	}
+	if f.ChangedSince, err = r.moment("changed_since", in.ChangedSince); err != nil {
+		return f, err
+	}
+	f.ChangedBefore, err = r.moment("changed_before", in.ChangedBefore)
+	return f, err
+}
+
+// moment reads a time or an age; "" is the zero time.
+func (r *reading) moment(argument, text string) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	moment, _, err := when.Parse(text, r.now())
+	if err != nil {
+		return moment, tool.Errorf(tool.CodeBadArgument, "%s: %v", argument, err)
+	}
+	return moment, nil
+}
+
+// status returns where a task stands, and the last word on it.
+func status(task ledgerquery.Task) []byte {
+	var record rawjson.Object
+	for _, key := range []string{"task_id", "title", "state", "assigned_to", "deadline_at"} {
+		if value := rawjson.Member(task.JSON, key); value != nil {
+			record.Raw(key, value)
+		}
+	}
+	if !task.ChangedAt.IsZero() {
+		record.String("changed_at", stamp(task.ChangedAt))
+	}
+	by, note := task.CreatedBy, []byte(nil)
+	for _, step := range task.History {
+		by = step.By
+	}
+	for step := range rawjson.Elements(rawjson.Member(task.JSON, "state_history")) {
+		if written := rawjson.Member(step, "note"); !rawjson.Absent(written) {
+			note = written
+		}
+	}
+	record.Raw("changed_by", stringOrNull(by))
+	if note != nil {
+		record.Raw("last_note", note)
+	}
+	return record.JSON()
+}
+
+func stringOrNull(text string) []byte {
+	if text == "" {
+		return nil
+	}
+	return rawjson.AppendQuote(nil, text)
+}
+
+func (s *Server) taskGetTool() *tool.Tool {
+	return ledgerTool(s, tool.Spec{
+		Name:        "ledger_task_get",
+		Title:       "Ledger task",
+		Description: "Get one whole task, live or archived, with its history and artifacts.",
+		Input:       inputSchema(`"task_id": {"type": "string", "description": "Its id, or a unique prefix."},`+atSchema+","+maxCharsSchema, "task_id"),
+		Output:      ledgerOutput(`"task": {"type": "object"}, "archived": {"type": "boolean"}, "archive_file": {"type": "string"}`),
+	}, taskGet)
+}
+
+type taskGetInput struct {
+	TaskID string `arg:"task_id"`
+	pointArgs
+	budgetArgs
+}
+
+func taskGet(_ context.Context, r *reading, in taskGetInput) (tool.Result, error) {
+	task, err := r.task(in.TaskID)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	var facts rawjson.Object
+	var notes []string
+	if task.ID != in.TaskID {
+		notes = append(r.archiveNotes(), "This is the one task whose id starts as asked.")
+	}
+	if facts.Bool("archived", task.Archived); task.Archived {
+		_, file, _ := r.Archive().Task(task.ID)
+		facts.String("archive_file", file)
+		notes = append(notes, "This task has left the live state; it was read from "+file+" in the same commit.")
+	}
+	if rawjson.Kind(task.JSON) != '{' { // An archive is keyed by id, so it can hold anything under one.
+		return tool.Result{}, tool.Errorf("task.not_found", "task not found: the archive holds %s under that id, not a task", rawjson.Describe(task.JSON))
+	}
+	return r.document("task", task.JSON, tool.Result{}.WithMembers(facts.Members()).WithNotes(notes...),
+		func(excerpt.Cut) (string, []byte) { return r.toolName, r.unlimited() })
+}

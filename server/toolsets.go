@@ -1,0 +1,91 @@
+package server
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/plain"
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
+	"github.com/cwi-mcp/cwi-mcp/internal/tool"
+)
+
+// A toolset is a family of tools that is turned on as one.
+type toolset struct {
+	name  string
+	tools func(s *Server) []*tool.Tool
+}
+
+// toolsets are in the order that their tools are listed.
+var toolsets = []toolset{
+	{"core", func(s *Server) []*tool.Tool {
+		return []*tool.Tool{s.stateVersionTool(), s.stateGetTool(), s.agentsTool(), s.tasksTool(), s.taskGetTool(), verdictTool(), s.needledropTool()}
+	}},
+	{"history", func(s *Server) []*tool.Tool {
+		return []*tool.Tool{s.auditTool()}
+	}},
+}
+
+// A selection has bit i set for toolsets[i].
+type selection uint
+
+const coreOnly selection = 1
+
+// selectToolsets reads a list of names; none gives 0.
+func selectToolsets(names []string) (selection, error) {
+	var chosen selection
+	every := selection(1)<<len(toolsets) - 1
+	for _, name := range names {
+		name = strings.ToLower(strings.TrimSpace(name))
+		i := slices.IndexFunc(toolsets, func(t toolset) bool { return t.name == name })
+		switch {
+		case i >= 0:
+			chosen |= 1 << i
+		case name == "all":
+			chosen = every
+		case name != "":
+			return 0, fmt.Errorf(`unknown toolset "%s"; the toolsets are %s and all`, plain.Short(name), strings.Join(every.names(), ", "))
+		}
+	}
+	return chosen, nil
+}
+
+func (chosen selection) names() (names []string) {
+	for i, t := range toolsets {
+		if chosen&(1<<i) != 0 {
+			names = append(names, t.name)
+		}
+	}
+	return names
+}
+
+// tools returns the chosen tools. They are declared on first use, so a toolset
+// that is off costs nothing.
+func (s *Server) tools(chosen selection) *tool.Set {
+	if set, ok := s.sets.Load(chosen); ok {
+		return set.(*tool.Set)
+	}
+	var tools []*tool.Tool
+	for i, t := range toolsets {
+		if chosen&(1<<i) != 0 {
+			tools = append(tools, t.tools(s)...)
+		}
+	}
+	set, _ := s.sets.LoadOrStore(chosen, tool.NewSet(tools...))
+	return set.(*tool.Set)
+}
+
+// findTool returns the tool that a call names, or says which toolset it is in.
+func (s *Server) findTool(chosen selection, name []byte) (*tool.Tool, error) {
+	found, refusal := s.tools(chosen).Find(name)
+	if refusal == nil {
+		return found, nil
+	}
+	for i, t := range toolsets {
+		if off, _ := s.tools(1 << i).Find(name); off != nil {
+			text, _ := rawjson.Unquote(name)
+			refusal.Notes = []string{fmt.Sprintf("%s is in the toolset %s, which is off. The operator turns it on with --toolsets (CWI_TOOLSETS).", text, t.name)}
+		}
+	}
+	return nil, refusal
+}
