@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/plain"
@@ -17,10 +18,14 @@ import (
 // Exit codes. Scripts depend on them.
 const (
 	exitOK          = 0
-	exitNo          = 1 // the answer is no: a broken chain, no such task
+	exitNo          = 1 // the answer is no: a broken chain, an audit finding, no such task
 	exitBadInput    = 2 // the command line, a setting or the input is wrong
 	exitUnavailable = 3 // no answer could be had
 )
+
+// softMemoryLimit makes the collector work harder before history work outgrows a
+// 512 MB host. It refuses nothing.
+const softMemoryLimit = 200 << 20
 
 // A Process is what a program is given by the system.
 type Process struct {
@@ -50,6 +55,9 @@ func Main(program Program) int {
 	context.AfterFunc(ctx, stop)
 	// A closed stdout should fail the write, so that clean-up runs.
 	signal.Ignore(syscall.SIGPIPE)
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(softMemoryLimit)
+	}
 	return program.Run(ctx, Process{os.Args[1:], os.Getenv, os.Stdin, os.Stdout, os.Stderr})
 }
 

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"time"
+	"strings"
 
+	"github.com/cwi-mcp/cwi-mcp/internal/ledgerquery"
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 	"github.com/cwi-mcp/cwi-mcp/internal/rpc"
 	"github.com/cwi-mcp/cwi-mcp/internal/suggest"
 	"github.com/cwi-mcp/cwi-mcp/server"
@@ -28,27 +30,59 @@ type session struct {
 	settings
 	core *server.Server
 
-	structured   bool // --json
-	expectedHead string
-	minEntries   int
+	structured bool           // --json
+	arguments  rawjson.Object // for the command's tool, from its flags
+}
+
+// argument returns a flag that becomes the tool's argument of the same name. The
+// value goes as a string, which the tool reads by its declared type.
+func (s *session) argument(name, value, help string) option {
+	return option{name: name, value: value, help: help, set: func(given string) error {
+		s.arguments.String(strings.ReplaceAll(name, "-", "_"), given)
+		return nil
+	}}
 }
 
 func (s *session) commands() []command {
 	asJSON := option{"json", "", "", "", "Print the whole structured answer, with its caveats.", toggle(&s.structured)}
+	at := s.argument("at", "POINT", "Read the ledger as it was at this version, commit or time.")
+	limit := s.argument("limit", "N", "Show no more rows than this.")
 	return []command{
 		{"call", "TOOL [JSON|@FILE|-]", 1, 2, "Call a tool with these arguments.", []option{asJSON}, s.call},
 		{"verdict", "FILE|-", 1, 1, "Score the evidence in a file, as trust_verdict does.", []option{asJSON}, s.verdict},
 		{"verify", "FILE|-", 1, 1, "Check a NEEDLE DROP ledger, as needledrop_verify does.", []option{
-			{"expected-head", "", "HASH", "", "Fail unless the chain ends in this hash.", text(&s.expectedHead)},
-			{"min-entries", "", "N", "", "Fail if the chain has fewer entries.", number(&s.minEntries, 0, 1<<31-1)},
+			s.argument("expected-head", "HASH", "Fail unless the chain ends in this hash."),
+			s.argument("min-entries", "N", "Fail if the chain has fewer entries."),
 			asJSON,
 		}, s.verify},
+		{"tasks", "[WORD...]", 0, ledgerquery.MaxWords, "List the tasks that match, and hold these words, as a table.", []option{
+			s.argument("state", "STATE", "created, assigned, in_progress, delivered, verified, cancelled or failed."),
+			s.argument("assignee", "AGENT", "By id, handle or public name."),
+			s.argument("creator", "AGENT", "Likewise."),
+			s.argument("type", "TYPE", "Only tasks of this type."),
+			s.argument("priority", "PRIORITY", "Only tasks of this priority."),
+			s.argument("changed-since", "TIME", "A time, a date, or an age such as 24h."),
+			s.argument("changed-before", "TIME", "Likewise."),
+			s.argument("overdue", "", "Open and past the deadline."),
+			s.argument("idle-hours", "N", "Open and unchanged for this long."),
+			s.argument("stuck", "", "Overdue, or idle for a day."),
+			s.argument("archived", "", "Include the archive."),
+			s.argument("sort", "KEY", "created, -created, changed, -changed, deadline or priority."),
+			s.argument("count-by", "KEY", "Only count them, by state, agent or verifier."),
+			limit, at, asJSON,
+		}, s.tasks},
+		{"changes", "", 0, 0, "List what happened between two points, as a table.", []option{
+			s.argument("since", "POINT", "The start: a version, a commit, a time or an age. Default: 24h"),
+			s.argument("agent", "AGENT", "Only what this agent did or was given."),
+			s.argument("task-id", "ID", "Only this task."),
+			limit, at, asJSON,
+		}, s.changes},
+		{"audit", "", 0, 0, "Check the ledger's history against its own rules.", []option{
+			s.argument("expected-commit", "COMMIT", "Fail unless the ledger descends from this commit."),
+			asJSON,
+		}, s.audit},
 	}
 }
-
-// commandWait is how long a command waits for the ledger. A server waits only
-// seconds, as its client can ask again; a command has this one chance.
-const commandWait = 60 * time.Second
 
 func runCommand(ctx context.Context, p Process) error {
 	s := &session{Process: p}
@@ -73,10 +107,14 @@ func runCommand(ctx context.Context, p Process) error {
 		if chosen, err = choose(commands, operands[0], operands[1:]); err != nil {
 			return err
 		}
-		operands, s.server.Ledger.Wait = operands[1:], commandWait
+		operands, s.server.Ledger.Wait = operands[1:], progressEvery
 	}
 	if err := apply(append(shared, chosen.options...), flags, p.Getenv); err != nil {
 		return err
+	}
+	// Toolsets spare a model's context. A person at the command line has them all.
+	if chosen.name != "" && (chosen.name != "call" || s.server.Toolsets == nil) {
+		s.server.Toolsets = append(s.server.Toolsets, "all")
 	}
 	if s.core, err = s.open(p.Stderr); err != nil {
 		return err
@@ -121,7 +159,7 @@ With no command it serves an MCP client over stdio.
 Commands (the answer goes to stdout, its caveats to stderr):
 `)
 	for _, c := range commands {
-		fmt.Fprintf(w, "  %s %s\n      %s\n", c.name, c.operands, c.help)
+		fmt.Fprintf(w, "  %s\n      %s\n", strings.TrimSpace(c.name+" "+c.operands), c.help)
 		printOptions(w, "      ", c.options)
 	}
 	fmt.Fprint(w, "\nSettings (a flag wins over its variable):\n")
@@ -129,8 +167,8 @@ Commands (the answer goes to stdout, its caveats to stderr):
 	fmt.Fprint(w, `
 Exit codes:
   0  answered, "insufficient-data" and stale answers included
-  1  the answer is no: a broken chain, no such task
+  1  the answer is no: a broken chain, an audit finding, no such task or agent
   2  bad input: the command line, a setting, a file, or an "invalid-input" verdict
-  3  no answer could be had: the ledger is unavailable
+  3  no answer could be had: the ledger or that part of its history is unavailable
 `)
 }

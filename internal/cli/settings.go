@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math"
 
 	"github.com/cwi-mcp/cwi-mcp/ledger"
 	"github.com/cwi-mcp/cwi-mcp/server"
@@ -23,8 +24,23 @@ func (s *settings) options(logLevel string) []option {
 		{"ledger-path", "CWI_LEDGER_PATH", "FOLDER", "", "The folder of the repository that holds state.json, if not its root.", text(&config.Path)},
 		{"cache-dir", "CWI_CACHE_DIR", "DIR", "", "Where to keep the clone, if not in cwi-mcp under the user's cache folder.", path(&config.CacheDir)},
 		{"refresh", "CWI_REFRESH", "TIME", "30s", "How often to check for new commits while calls arrive.", duration(&config.Refresh)},
+		{"history-depth", "CWI_HISTORY_DEPTH", "N", "0", "The most commits of history to fetch and read; 0 for the built-in bound.", number(&config.HistoryDepth, 0, math.MaxInt32)},
+		{"toolsets", "CWI_TOOLSETS", "LIST", "", "The tools to offer, if not just core (the seven): core, history, all.", list(&s.server.Toolsets)},
+		{"max-chars", "CWI_MAX_CHARS", "N", "40000", "The size of a ledger answer, unless its caller sets another; 0 for no limit.", s.setMaxChars},
 		{"log-level", "CWI_LOG_LEVEL", "LEVEL", logLevel, "What to log on stderr: debug, info (each message), warn or error.", s.setLogLevel},
 	}
+}
+
+func (s *settings) setMaxChars(value string) error {
+	const least = 2000 // room for an answer's caveats and one record
+	err := number(&s.server.MaxChars, 0, math.MaxInt32)(value)
+	switch {
+	case err == nil && s.server.MaxChars == 0:
+		s.server.MaxChars = -1
+	case err == nil && s.server.MaxChars < least:
+		return fmt.Errorf("%s leaves no room for an answer; give at least %d, or 0 for no limit", value, least)
+	}
+	return err
 }
 
 func (s *settings) setLogLevel(value string) error {

@@ -101,7 +101,7 @@ func TestAllSevenToolsInEveryRevisionOnBothTransports(t *testing.T) {
 	calls := [][3]string{
 		{"ledger_state_version", `{}`, fmt.Sprintf("\"read_source\": \"public\",\n  \"tasks\": %d,\n  \"agents\": %d", len(state.Tasks), len(state.Agents))},
 		{"ledger_state_version", `{}`, `"sha": "` + head + `"`},
-		{"ledger_state_get", `{}`, strings.TrimSpace(string(text))},
+		{"ledger_state_get", `{"max_chars":0}`, strings.TrimSpace(string(text))},
 		{"ledger_agents", `{}`, `"presence": {`},
 		{"ledger_tasks", `{}`, task.ID},
 		{"ledger_task_get", `{"task_id":"` + task.ID + `"}`, whole.String()},

@@ -109,3 +109,5 @@ func TestEverySettingIsDocumented(t *testing.T) {
 		}
 	}
 }
+
+func TestTheExamplesOfTheFiveQuestions(t *testing.T) { runPage(t, "docs/questions.md") }
