@@ -46,8 +46,12 @@ type Config struct {
 	CacheDir string
 	// Refresh is the time between checks while calls arrive. Zero means 30 seconds.
 	Refresh time.Duration
-	// Wait is how long calls wait for a check, from its start. Zero means 5 seconds.
+	// Wait is how long calls wait for a check, from its start, and for a fetch of
+	// history. Zero means 5 seconds.
 	Wait time.Duration
+	// HistoryDepth is the most commits of history that are fetched or searched,
+	// counting back from the head. Zero means 250,000, which is also the most.
+	HistoryDepth int
 	// Logger is told when checks start or cease to fail, and of trouble with the
 	// cache. Nil means silence.
 	Logger *slog.Logger
@@ -59,6 +63,9 @@ type Config struct {
 func Open(config Config) (*Ledger, error) {
 	if config.Refresh < 0 || config.Wait < 0 {
 		return nil, errors.New("the ledger's refresh interval and wait cannot be negative; give a duration such as 30s")
+	}
+	if config.HistoryDepth < 0 || config.HistoryDepth > gitmirror.MaxHistoryDepth {
+		return nil, fmt.Errorf("the history depth %d is out of range; give 1 to %d commits, or 0 for the most", config.HistoryDepth, gitmirror.MaxHistoryDepth)
 	}
 	config.Refresh = cmp.Or(config.Refresh, defaultRefresh)
 	config.Wait = cmp.Or(config.Wait, defaultWait)

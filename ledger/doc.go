@@ -30,6 +30,15 @@
 // new process can serve it, as stale, when the repository is down or its head is
 // broken. With no snapshot at all, the error is an [UnavailableError].
 //
+// # History
+//
+// [Ledger.At] gives the snapshot at a version, a commit or a time. A remote's
+// history is fetched only when a question needs it: newest first, in the
+// background, within [Config].HistoryDepth, and apart from the checks. Each answer
+// comes with its [Reach].
+//
+// # Reasons
+//
 // Reasons are fit to show to strangers: one line of bounded length, in which the
 // only local path is [Ledger.Source]. The details go to [Config].Logger.
 package ledger

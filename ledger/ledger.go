@@ -33,6 +33,8 @@ type View struct {
 	// Stale means that the repository may have a later state; StaleReason says why.
 	Stale       bool
 	StaleReason string
+	// Checking means that it is stale only because a check has not ended yet.
+	Checking bool
 }
 
 // An UnavailableError means that there is no snapshot to serve.
@@ -63,6 +65,10 @@ type Ledger struct {
 	timer *time.Timer // for the next regular check
 
 	rejected rejection // only the running check uses it
+
+	history  *gitmirror.History
+	versions versionIndex
+	past     pastStates
 }
 
 func newLedger(source gitmirror.Source, file string, config Config) *Ledger {
@@ -71,6 +77,8 @@ func newLedger(source gitmirror.Source, file string, config Config) *Ledger {
 		refresh: config.Refresh, wait: config.Wait, log: config.Logger,
 	}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
+	l.history = source.History(gitmirror.HistoryOptions{Depth: config.HistoryDepth})
+	l.past.archives = newArchive(l.history, "", file, nil)
 	l.status.Store(&status{})
 	return l
 }
@@ -128,6 +136,7 @@ func (l *Ledger) answer(s *status, recent bool) (View, error) {
 		return View{}, &UnavailableError{Reason: reason, Loading: s.problem == ""}
 	}
 	view := View{Snapshot: s.snapshot, CheckedAt: s.checkedAt, Stale: reason != "", StaleReason: reason}
+	view.Checking = view.Stale && s.problem == "" && s.running != nil
 	if l.fixed {
 		view.CheckedAt = time.Now()
 	}
@@ -150,9 +159,10 @@ func (l *Ledger) whyUnchecked(s *status) string {
 	return "a check of " + name + " for newer commits has not finished; ask again in a few seconds"
 }
 
-// Close ends any check and stops further ones. It waits at most a second for the
-// check to let go of the cache, which is safe to abandon at any point. Later
-// calls fail; views already returned stay valid. The error is always nil.
+// Close ends any check or fetch of history, and stops further ones. It waits at
+// most a second for each to let go of the cache, which is safe to abandon at any
+// point. Later calls fail; views already returned stay valid. The error is always
+// nil.
 func (l *Ledger) Close() error {
 	l.mu.Lock()
 	l.cancel()
@@ -168,6 +178,7 @@ func (l *Ledger) Close() error {
 		case <-time.After(time.Second):
 		}
 	}
+	l.history.Close()
 	l.source.Close()
 	return nil
 }

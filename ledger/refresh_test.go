@@ -56,6 +56,17 @@ func (*scriptedSource) Remember(context.Context, string, gitmirror.Mark) {}
 func (*scriptedSource) Name() string                                     { return "scripted" }
 func (*scriptedSource) Close()                                           {}
 
+// History is that of a repository that is never read.
+func (*scriptedSource) History(options gitmirror.HistoryOptions) *gitmirror.History {
+	source, err := gitmirror.Open("unread", gitmirror.Options{})
+	if err != nil {
+		panic(err)
+	}
+	return source.History(options)
+}
+
+func (*scriptedSource) ListFiles(string, string) ([]gitmirror.Entry, error) { return nil, nil }
+
 func scriptedLedger(source *scriptedSource) *Ledger {
 	return newLedger(source, stateFileName, Config{Refresh: defaultRefresh, Wait: defaultWait, Logger: slog.New(slog.DiscardHandler)})
 }

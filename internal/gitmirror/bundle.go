@@ -17,6 +17,7 @@ const bundleCure = "make it again with git bundle create"
 type bundle struct {
 	refs   refs
 	branch string
+	notes  *notes
 	unpack func() (billy.Filesystem, error)
 }
 
@@ -31,7 +32,8 @@ func OpenBundle(data []byte, ref string) (Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &bundle{refs: listed, branch: branch, unpack: sync.OnceValues(func() (billy.Filesystem, error) {
+	notes := newNotes(newFolder(Options{}, "", branch))
+	return &bundle{refs: listed, branch: branch, notes: notes, unpack: sync.OnceValues(func() (billy.Filesystem, error) {
 		fs, err := unpackBundle(packData)
 		if err != nil {
 			return nil, failure(err, "the bundle's pack is damaged or too large; %s", bundleCure)

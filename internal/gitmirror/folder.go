@@ -38,6 +38,7 @@ type folder struct {
 	dir      string // "" in memory
 	log      *slog.Logger
 	lockWait time.Duration
+	parent   *folder // whose format holds for this one too; nil at the top
 
 	mu     sync.RWMutex // orders this process's readers and writers, which memfs needs
 	warned atomic.Bool  // that marks cannot be written
@@ -55,8 +56,22 @@ func newFolder(options Options, name, branch string) *folder {
 
 func memoryFolder(log *slog.Logger) *folder { return &folder{fs: memfs.New(), log: log} }
 
+// child returns a folder within f that has its own lock.
+func (f *folder) child(name string) *folder {
+	if f.dir == "" {
+		return memoryFolder(f.log)
+	}
+	dir := filepath.Join(f.dir, name)
+	return &folder{fs: osfs.New(dir), dir: dir, log: f.log, lockWait: f.lockWait, parent: f}
+}
+
 // format returns the folder's version, or 0 if none can be read.
 func (f *folder) format() int {
+	if f.parent != nil {
+		if version := f.parent.format(); version > formatVersion {
+			return version
+		}
+	}
 	data, _ := util.ReadFile(f.fs, formatFile) // unreadable is the same as absent
 	version, _ := strconv.Atoi(strings.TrimSpace(string(data)))
 	return version

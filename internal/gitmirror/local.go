@@ -20,6 +20,7 @@ import (
 type local struct {
 	dir, branch string
 	cache       *folder // for marks only
+	notes       *notes
 	limits      limits
 
 	// last spares an unchanged head the loading of every pack's index.
@@ -35,6 +36,7 @@ func (l *local) Recall(key string) (Mark, bool) { return l.cache.recall(key) }
 
 func (l *local) Remember(ctx context.Context, key string, mark Mark) {
 	l.cache.remember(ctx, key, mark)
+	l.notes.see(l, mark)
 }
 
 func (l *local) Head(context.Context) (Commit, error) {
@@ -101,18 +103,22 @@ func localRefs(storage storer.ReferenceStorer, branch string) (refs, error) {
 	return found, err
 }
 
-// open finds the git folder of a bare repository, a work tree or a linked work
-// tree. go-git's PlainOpen is not used, since it refuses harmless extensions and
-// cannot follow a shared clone to its objects.
-func (l *local) open() (objects, error) {
-	gitDir := filepath.Join(l.dir, ".git")
+// gitDirs finds the git folder of a bare repository, a work tree or a linked work
+// tree, and the folder that holds its objects and branches.
+func (l *local) gitDirs() (gitDir, common string) {
+	gitDir = filepath.Join(l.dir, ".git")
 	if info, err := os.Stat(gitDir); err != nil {
 		gitDir = l.dir
 	} else if !info.IsDir() {
 		gitDir = linkedDir(l.dir, ".git", "gitdir:")
 	}
-	common := linkedDir(gitDir, "commondir", "")
+	return gitDir, linkedDir(gitDir, "commondir", "")
+}
 
+// open does not use go-git's PlainOpen, since that refuses harmless extensions and
+// cannot follow a shared clone to its objects.
+func (l *local) open() (objects, error) {
+	gitDir, common := l.gitDirs()
 	_, headErr := os.Stat(filepath.Join(gitDir, "HEAD"))
 	_, objectsErr := os.Stat(filepath.Join(common, "objects"))
 	if err := errors.Join(headErr, objectsErr); errors.Is(err, fs.ErrPermission) {

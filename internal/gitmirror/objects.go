@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/go-git/go-billy/v5"
 	"github.com/go-git/go-git/v5/plumbing"
@@ -102,7 +101,7 @@ func (o objects) find(commitID, path string) (object.TreeEntry, error) {
 		return object.TreeEntry{}, err
 	}
 	entry := object.TreeEntry{Mode: filemode.Dir, Hash: commit.TreeHash}
-	for name := range strings.SplitSeq(path, "/") {
+	for _, name := range pathNames(path) {
 		if entry.Mode != filemode.Dir {
 			return object.TreeEntry{}, nil
 		}

@@ -27,6 +27,7 @@ type remote struct {
 
 	// New commits go to spare, in memory, for as long as cache cannot be written.
 	cache, spare *store
+	notes        *notes
 
 	mu         sync.Mutex // one Head at a time; guards what follows
 	retryCache time.Time  // zero while the cache works
@@ -34,7 +35,7 @@ type remote struct {
 }
 
 func newRemote(name string, address *url.URL, branch string, cache *folder) *remote {
-	r := &remote{name: name, branch: branch, address: address, limits: defaultLimits}
+	r := &remote{name: name, branch: branch, address: address, notes: newNotes(cache), limits: defaultLimits}
 	r.client = &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: 90 * time.Second}
 	r.cache = &store{folder: cache, limits: &r.limits}
 	r.spare = &store{folder: memoryFolder(cache.log), limits: &r.limits}
@@ -54,6 +55,7 @@ func (r *remote) Remember(ctx context.Context, key string, mark Mark) {
 			s.remember(ctx, key, mark)
 		}
 	}
+	r.notes.see(r, mark)
 }
 
 func (r *remote) look(commit, path string, work func(objects) error) (err error) {

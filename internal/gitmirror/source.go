@@ -1,5 +1,5 @@
-// Package gitmirror reads files from the head of one branch of a git
-// repository, with no git program. A [Source] is a remote ([Open] with a URL), a
+// Package gitmirror reads files from the head and the [History] of one branch of a
+// git repository, with no git program. A [Source] is a remote ([Open] with a URL), a
 // repository on this machine ([Open] with a path) or a bundle ([OpenBundle]).
 //
 // Every commit, tree and blob is checked against its id each time it is read.
@@ -15,11 +15,15 @@
 //	marks.json             for each key, a [Mark]
 //	present/store.json     the live generation, and the commits that it holds whole
 //	present/gen-*/objects  packs, laid out as git does
+//	history/store.json     the packs of a remote's [History], in the order fetched
+//	history/pack-*         those packs and their indexes
+//	notes/note-*           the documents of [History.Update], and the heads seen
 //
 // Packs never change and the other files are replaced by renaming, so readers
 // take no lock. A fetch is downloaded to memory and the lock is taken only to
-// store it, so a remote that hangs for one process holds up no other. Only
-// present/ is ever swept: another store can live beside it.
+// store it, so a remote that hangs for one process holds up no other. The
+// folders history/ and notes/ each have a format and a lock of their own, so
+// neither holds up the present. Nothing in notes/ is ever swept.
 package gitmirror
 
 import (
@@ -54,8 +58,12 @@ type Source interface {
 	// sorted by name, or nil if there is no such folder.
 	ListFiles(commit, dir string) ([]Entry, error)
 
+	// History returns a view of the branch's past, which the caller must close. It
+	// touches neither the network nor the disk.
+	History(options HistoryOptions) *History
+
 	// Remember stores a mark for later processes, if the cache can be written
-	// and holds no later one under that key.
+	// and holds no later one under that key. Its commit joins [History.Seen].
 	Remember(ctx context.Context, key string, mark Mark)
 
 	// Recall returns the mark that any process last stored under key.
@@ -152,7 +160,7 @@ func Open(location string, options Options) (Source, error) {
 	}
 	cache := newFolder(options, name, branch)
 	if address == nil {
-		return &local{dir: name, branch: branch, cache: cache, limits: defaultLimits}, nil
+		return &local{dir: name, branch: branch, cache: cache, notes: newNotes(cache), limits: defaultLimits}, nil
 	}
 	return newRemote(name, address, branch, cache), nil
 }

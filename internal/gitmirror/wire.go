@@ -112,8 +112,26 @@ func (e *exchange) connect(address *url.URL, client http.RoundTripper) error {
 // the pack is thin: it leaves out what base holds, and its deltas rest on that.
 // (Unless the pack may be thin, git sends a shallow client every file again.)
 func (e *exchange) download(want plumbing.Hash, base string) ([]byte, error) {
+	wanted := packRequest{want: want, depth: 1}
+	if base != "" {
+		wanted.haves = []oid{plumbing.NewHash(base)}
+		wanted.shallows, wanted.thin = wanted.haves, true
+	}
+	return e.request(wanted)
+}
+
+// A packRequest asks for the commits within depth of want, less those from the
+// haves back to the shallows.
+type packRequest struct {
+	want            oid
+	depth           int
+	haves, shallows []oid
+	thin            bool
+}
+
+func (e *exchange) request(wanted packRequest) ([]byte, error) {
 	request, offered := packp.NewUploadPackRequest(), e.advertised.Capabilities
-	request.Wants = []plumbing.Hash{want}
+	request.Wants = []plumbing.Hash{wanted.want}
 	var asked []capability.Capability
 	for _, c := range []capability.Capability{capability.OFSDelta, capability.Sideband64k, capability.NoProgress, capability.Shallow} {
 		if offered.Supports(c) {
@@ -121,10 +139,9 @@ func (e *exchange) download(want plumbing.Hash, base string) ([]byte, error) {
 		}
 	}
 	if offered.Supports(capability.Shallow) {
-		request.Depth = packp.DepthCommits(1)
-		if base != "" {
-			request.Haves = []plumbing.Hash{plumbing.NewHash(base)}
-			request.Shallows = request.Haves
+		request.Depth = packp.DepthCommits(wanted.depth)
+		request.Haves, request.Shallows = wanted.haves, wanted.shallows
+		if wanted.thin {
 			// go-git strikes this one from what an HTTP remote offers, so it is
 			// asked for unseen. A remote that objects gets a request with no base.
 			asked = append(asked, capability.ThinPack)
