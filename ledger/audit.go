@@ -2,10 +2,156 @@ package ledger
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/gitmirror"
+	"github.com/cwi-mcp/cwi-mcp/internal/plain"
 )
 
-// Audit checks the history that leads to head against the ledger's rules.
-func (l *Ledger) Audit(_ context.Context, _ *Snapshot, _ string) (*AuditReport, error) {
-	return nil, errors.New("the audit is not available yet")
+var commitOrPrefix = regexp.MustCompile(`^[0-9a-f]{7,40}$`)
+
+// Audit checks the history that leads to head, a snapshot from [Ledger.Current],
+// against the ledger's rules. It starts or joins the one background audit, waits
+// at most [Config].Wait for it, and returns what is known by then. History is
+// fetched as needed, and the newest commits are judged first. Progress is kept in
+// the cache, so a later audit, by any process, judges only what is new.
+//
+// expectedCommit, unless empty, is 7 to 40 hex digits of a commit that the caller
+// saw earlier. It affects this report only.
+//
+// The error is about expectedCommit, or is that of ctx, or is an
+// [*UnavailableError] after Close. Whatever stops the audit itself is told in
+// [Coverage].Limit.
+func (l *Ledger) Audit(ctx context.Context, head *Snapshot, expectedCommit string) (*AuditReport, error) {
+	expected := strings.ToLower(strings.TrimSpace(expectedCommit))
+	if expectedCommit != "" && !commitOrPrefix.MatchString(expected) {
+		return nil, fmt.Errorf(`"%s" is not a commit id; give 7 to 40 hex digits, best all 40`, plain.Short(expectedCommit))
+	}
+	patience, cancel := context.WithTimeout(ctx, l.wait)
+	defer cancel()
+	defer context.AfterFunc(l.ctx, cancel)()
+
+	flight, started := l.beginAudit(head)
+	var anchor *AnchorCheck
+	if expected != "" {
+		anchor = l.checkAnchor(patience, head, expected)
+	}
+	ended := flight.await(patience)
+	if ended && !started && flight.head.Commit != head.Commit { // It set out before head was known.
+		flight, _ = l.beginAudit(head)
+		ended = flight.await(patience)
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if l.ctx.Err() != nil {
+		return nil, &UnavailableError{Reason: "the ledger is closed, because the program is stopping"}
+	}
+	return l.auditReport(head, flight.outcome.Load(), !ended, anchor), nil
+}
+
+const (
+	anchorDescends  = "descends from it"
+	anchorRewritten = "rewritten"
+	anchorUnknown   = "cannot tell"
+)
+
+func (l *Ledger) checkAnchor(ctx context.Context, head *Snapshot, expected string) *AnchorCheck {
+	relation, reason := l.history.Ancestry(ctx, head.Commit, expected)
+	switch relation {
+	case gitmirror.Descends:
+		return &AnchorCheck{expected, anchorDescends, reason}
+	case gitmirror.Rewritten:
+		return &AnchorCheck{expected, anchorRewritten, reason + ". If that commit was once on this branch, the history was rewritten; " +
+			"the answer is the same for a commit that never was on it, or that is newer than this head"}
+	}
+	return &AnchorCheck{expected, anchorUnknown, reason}
+}
+
+// auditReport gives as much of an outcome as concerns head.
+func (l *Ledger) auditReport(head *Snapshot, outcome *auditOutcome, running bool, anchor *AnchorCheck) *AuditReport {
+	report := &AuditReport{Findings: []Finding{}, Anchor: anchor, Covered: Coverage{Running: running, Limit: outcome.limit}}
+	covered, progress := &report.Covered, &outcome.progress
+	place := func(string) int { return gitmirror.NotOnLine }
+	if line, err := l.history.Line(head.Commit); err == nil {
+		covered.Known, place = line.Len(), line.Index
+	}
+
+	// The audit may be behind head, or ahead of it.
+	to, height, placed := progress.To, 0, false // height is head's
+	if ahead := place(to); ahead >= 0 {
+		height, placed = progress.Top+ahead, true
+	} else if behind := l.placeBehind(to, head.Commit); behind >= 0 {
+		to, height = head.Commit, progress.Top-behind
+		placed = height >= progress.Bottom
+	}
+	var ages []int // of each finding, in commits before head
+	if placed {
+		top := min(height, progress.Top)
+		covered.From, covered.To, covered.Commits = progress.From, to, top-progress.Bottom+1
+		covered.Complete = progress.Final() && to == head.Commit
+		findings, omitted := progress.Report(top)
+		for _, f := range findings {
+			report.Findings = append(report.Findings, Finding{f.Kind, f.Commit, f.Task, f.At, f.Detail})
+			ages = append(ages, height-f.Height)
+		}
+		report.Omitted = omitted
+	}
+	if covered.Complete {
+		covered.Limit = ""
+	} else if !running && covered.Limit == "" {
+		covered.Limit = "the branch has moved away from commit " + head.Commit + "; ask again for its current head"
+	}
+
+	told := false
+	for _, r := range l.rewrites(head.Ref) {
+		age := max(place(r.Finding.Commit), 0)
+		i, _ := slices.BinarySearch(ages, age)
+		report.Findings, ages = slices.Insert(report.Findings, i, r.Finding), slices.Insert(ages, i, age)
+		told = told || anchor != nil && slices.Contains(r.Lost, anchor.Commit)
+	}
+	if anchor != nil && anchor.Answer == anchorRewritten && !told {
+		report.Findings = slices.Insert(report.Findings, 0, Finding{Kind: HistoryRewritten, Commit: head.Commit, At: head.CommittedAt,
+			Detail: "on the caller's word that commit " + anchor.Commit + " was on the branch: " + anchor.Reason})
+	}
+	report.NotProved = notProved(report, outcome)
+	return report
+}
+
+// placeBehind returns how many commits head is before to, or a negative number.
+func (l *Ledger) placeBehind(to, head string) int {
+	if to == "" {
+		return gitmirror.NotOnLine
+	}
+	line, err := l.history.Line(to)
+	if err != nil {
+		return gitmirror.NotOnLine
+	}
+	return line.Index(head)
+}
+
+func notProved(report *AuditReport, outcome *auditOutcome) []string {
+	list := []string{
+		"That any entry is true: nothing authenticates who acted or when, and whoever can push can write a legal history.",
+		"That any work was done: an artifact's sha256 is the hash of its uri, not of its content.",
+		"That the history was never rewritten: that shows only against a head that this cache served, or an expected commit. Keep this head's commit id for next time.",
+		"That entries older than the oldest version covered were made by agents entitled to them at the time.",
+		"That titles, inputs, deadlines, the registry and approvals are unedited, or that the event log agrees with the state.",
+	}
+	if !report.Covered.Complete {
+		list = append(list, fmt.Sprintf("Anything about commits other than the %d covered.", report.Covered.Commits))
+	}
+	if outcome.unplaced > 0 {
+		list = append(list, fmt.Sprintf("That the head descends from %d of the heads served earlier: the history within reach does not settle it.", outcome.unplaced))
+	}
+	if outcome.progress.SkippedLog {
+		list = append(list, "That an event log only grew while it was over the size limit for a file.")
+	}
+	if slices.ContainsFunc(report.Findings, func(f Finding) bool { return f.Kind == StateUnreadable }) {
+		list = append(list, "Anything about what a file held while it could not be parsed.")
+	}
+	return list
 }

@@ -36,7 +36,8 @@ const (
 type AuditReport struct {
 	// Findings are newest first, and never nil.
 	Findings []Finding `json:"findings"`
-	// Omitted counts the findings past the limit of 1,000.
+	// Omitted counts the findings past the limit of 1,000, which are the oldest.
+	// A rewrite is never among them.
 	Omitted int      `json:"omitted,omitempty"`
 	Covered Coverage `json:"covered"`
 	// Anchor is nil unless the caller gave an expected commit.
