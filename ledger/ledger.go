@@ -69,6 +69,7 @@ type Ledger struct {
 	history  *gitmirror.History
 	versions versionIndex
 	past     pastStates
+	audit    auditor
 }
 
 func newLedger(source gitmirror.Source, file string, config Config) *Ledger {
@@ -78,6 +79,7 @@ func newLedger(source gitmirror.Source, file string, config Config) *Ledger {
 	}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	l.history = source.History(gitmirror.HistoryOptions{Depth: config.HistoryDepth})
+	l.audit.depth = config.HistoryDepth
 	l.past.archives = newArchive(l.history, "", file, nil)
 	l.status.Store(&status{})
 	return l
@@ -178,6 +180,7 @@ func (l *Ledger) Close() error {
 		case <-time.After(time.Second):
 		}
 	}
+	l.audit.stop()
 	l.history.Close()
 	l.source.Close()
 	return nil
