@@ -72,7 +72,7 @@ func (f *fetcher) step(n *need) error {
 		case fullness >= 1 && fromHead.Len() == 0:
 			// New commits matter more than old ones, and old packs cannot go alone.
 			keep, depth = 0, min(limits.firstStep, stride)
-		case fullness >= 0.75 && fromHead.Len() > 0 && !f.topsUp(records, fromHead):
+		case fullness >= 1, fullness >= 0.75 && !aboveGap(records, fromHead):
 			return f.full()
 		}
 		bound := h.depth
@@ -121,10 +121,14 @@ func (f *fetcher) capacity() int64 {
 	return f.h.limits.disk
 }
 
-// topsUp reports whether a line is only the start of a gap above what the store
-// holds, in a store that is not yet full.
-func (f *fetcher) topsUp(records []packRecord, line *Line) bool {
-	return f.fullness(records) < 1 && len(records) > 1 && line.Len() <= records[len(records)-1].Commits
+// aboveGap reports whether most of the commits in records are not on the line, so
+// that what lengthens it is new rather than old.
+func aboveGap(records []packRecord, line *Line) bool {
+	commits := 0
+	for _, record := range records {
+		commits += record.Commits
+	}
+	return 2*line.Len() < commits
 }
 
 func (f *fetcher) full() error {
