@@ -8,7 +8,7 @@ import (
 )
 
 // A Repo gives the files of the commits of a [Line]. A blob's bytes must not
-// change afterwards. An error other than [gitmirror.ErrTooLarge] stops the audit,
+// change afterwards. It must be safe for concurrent use. An error other than [gitmirror.ErrTooLarge] stops the audit,
 // and is never held against the ledger.
 type Repo interface {
 	// ListFiles returns a folder's files sorted by name, or nil if there is no

@@ -80,12 +80,12 @@ func (p *Progress) Advance(ctx context.Context, j *Judge, line Line, to, limit i
 	}
 
 	next.Findings, next.Provisional, next.Unsettled = slices.Clone(next.Findings), slices.Clone(next.Provisional), slices.Clone(next.Unsettled)
-	for _, height := range heights {
-		verdict, err := j.Commit(ctx, line, head-height)
-		if err != nil {
-			return false, err
-		}
-		next.take(verdict, height, edge)
+	places := make([]int, len(heights))
+	for i, height := range heights {
+		places[i] = head - height
+	}
+	if err := j.each(ctx, line, places, func(place int, v Verdict) { next.take(v, head-place, edge) }); err != nil {
+		return false, err
 	}
 	next.Root = next.Root || line.Complete && next.Bottom == edge
 	next.SkippedLog = next.SkippedLog || j.SkippedLog
