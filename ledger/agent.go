@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 )
 
 // An Agent is one record of the registry. A string is empty when the record
@@ -59,7 +61,7 @@ func parseAgents(records []json.RawMessage, presence json.RawMessage, odd *oddit
 	for i, raw := range records {
 		r := fieldReader{odd: odd, place: "agents[" + strconv.Itoa(i) + "]"}
 		var v [7]json.RawMessage
-		if r.pick(raw, agentKeys, v[:]) && rawAbsent(v[0]) {
+		if r.pick(raw, agentKeys, v[:]) && rawjson.Absent(v[0]) {
 			odd.addf("%s has no agent_id", r.place)
 		}
 		agent := &Agent{
@@ -100,7 +102,7 @@ func parseAgents(records []json.RawMessage, presence json.RawMessage, odd *oddit
 // indexPresence returns the presence records by key. One that is not an object
 // is no heartbeat, and is left out.
 func indexPresence(raw json.RawMessage, odd *oddityLog) map[string]json.RawMessage {
-	if rawAbsent(raw) {
+	if rawjson.Absent(raw) {
 		return nil
 	}
 	if raw[0] != '{' {
@@ -108,11 +110,11 @@ func indexPresence(raw json.RawMessage, odd *oddityLog) map[string]json.RawMessa
 		return nil
 	}
 	records := map[string]json.RawMessage{}
-	for name, record := range rawMembers(raw) {
+	for name, record := range rawjson.Members(raw) {
 		if record[0] == '{' {
-			records[rawString(name)] = record
-		} else if !rawAbsent(record) {
-			odd.addf("presence[%s] is %s, not an object", rawExcerpt(name), rawExcerpt(record))
+			records[name] = record
+		} else if !rawjson.Absent(record) {
+			odd.addf("presence[%s] is %s, not an object", textExcerpt(name), rawExcerpt(record))
 		}
 	}
 	return records

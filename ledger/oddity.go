@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 )
 
 const (
@@ -62,7 +64,7 @@ func rawExcerpt(raw json.RawMessage) string {
 	case raw[0] != '{' && raw[0] != '[' && len(raw) <= maxExcerptLen:
 		return string(raw)
 	}
-	return rawKind(raw)
+	return rawjson.Describe(raw)
 }
 
 // A fieldReader reads the fields of one record leniently. An absent or null
@@ -89,20 +91,16 @@ func (r fieldReader) pick(record json.RawMessage, keys []string, values []json.R
 		r.unexpected("", record, "an object")
 		return false
 	}
-	for name, value := range rawMembers(record) {
-		text := rawText(name)
-		for i, key := range keys {
-			if key == string(text) {
-				values[i] = value
-				break
-			}
+	for name, value := range rawjson.Members(record) {
+		if i := slices.Index(keys, name); i >= 0 {
+			values[i] = value
 		}
 	}
 	return true
 }
 
 func (r fieldReader) isArray(key string, raw json.RawMessage) bool {
-	if rawAbsent(raw) {
+	if rawjson.Absent(raw) {
 		return false
 	}
 	if raw[0] != '[' {
@@ -115,7 +113,7 @@ func (r fieldReader) text(key string, raw json.RawMessage) string {
 	if rawIsString(raw) {
 		return rawString(raw)
 	}
-	if !rawAbsent(raw) {
+	if !rawjson.Absent(raw) {
 		r.unexpected(key, raw, "a string")
 	}
 	return ""
@@ -124,7 +122,7 @@ func (r fieldReader) text(key string, raw json.RawMessage) string {
 // time reads an RFC 3339 time, whose seconds may be left out. A time with no
 // zone is not read: the zone would be a guess.
 func (r fieldReader) time(key string, raw json.RawMessage) time.Time {
-	if rawAbsent(raw) {
+	if rawjson.Absent(raw) {
 		return time.Time{}
 	}
 	if rawIsString(raw) {
@@ -156,7 +154,7 @@ func (r fieldReader) texts(key string, raw json.RawMessage) []string {
 		return nil
 	}
 	var list []string
-	for member := range rawElements(raw) {
+	for member := range rawjson.Elements(raw) {
 		if rawIsString(member) {
 			list = append(list, rawString(member))
 		} else {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 )
 
 // maxStateRecords bounds each of tasks and agents. A parsed record costs some
@@ -52,15 +54,14 @@ func ParseState(data []byte) (*State, error) {
 		return nil, err
 	}
 	if doc[0] != '{' {
-		return nil, fmt.Errorf("state.json holds %s, not an object with version, tasks and agents; check that the ledger path names the right folder", rawKind(doc))
+		return nil, fmt.Errorf("state.json holds %s, not an object with version, tasks and agents; check that the ledger path names the right folder", rawjson.Describe(doc))
 	}
 	s := &State{doc: doc, fields: map[string]json.RawMessage{}}
-	for name, value := range rawMembers(doc) {
-		key := rawString(name)
+	for key, value := range rawjson.Members(doc) {
 		if _, seen := s.fields[key]; !seen { // Keys with lone surrogates can decode alike.
 			s.keys = append(s.keys, key)
 		}
-		s.fields[key] = value
+		s.fields[key] = slices.Clip(value) // so that appending to it cannot write into doc
 	}
 	if s.fields["version"] == nil && s.fields["tasks"] == nil && s.fields["agents"] == nil {
 		return nil, errors.New("state.json has none of the keys version, tasks and agents, so it is not a task ledger; check the ledger's address and path")
@@ -91,18 +92,18 @@ func ParseState(data []byte) (*State, error) {
 // recordsOf splits the top-level array under key into its members.
 func (s *State) recordsOf(key string) ([]json.RawMessage, error) {
 	raw := s.fields[key]
-	if rawAbsent(raw) {
+	if rawjson.Absent(raw) {
 		return nil, nil
 	}
 	if raw[0] != '[' {
-		return nil, fmt.Errorf("state.json: %q is %s, not an array; write it as a list of records, [] if there are none", key, rawKind(raw))
+		return nil, fmt.Errorf("state.json: %q is %s, not an array; write it as a list of records, [] if there are none", key, rawjson.Describe(raw))
 	}
 	var records []json.RawMessage
-	for record := range rawElements(raw) {
+	for record := range rawjson.Elements(raw) {
 		if len(records) == maxStateRecords {
 			return nil, fmt.Errorf("state.json: %q has more members than the limit of %d; move old records out of the file", key, maxStateRecords)
 		}
-		records = append(records, record)
+		records = append(records, slices.Clip(record))
 	}
 	return records, nil
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 )
 
 // A Task is one task record. A string is empty and a time is zero when the
@@ -77,7 +79,7 @@ func parseTask(raw json.RawMessage, r fieldReader) (task *Task, hasID bool) {
 	if n := len(task.History); n > 0 {
 		task.ChangedAt = task.History[n-1].At
 	}
-	if isObject && rawAbsent(v[0]) {
+	if isObject && rawjson.Absent(v[0]) {
 		r.odd.addf("%s has no task_id", r.place)
 	}
 	if rawIsString(v[3]) && !slices.Contains(knownStates, task.State) {
@@ -91,7 +93,7 @@ func parseTransitions(raw json.RawMessage, task fieldReader) []Transition {
 		return nil
 	}
 	history := make([]Transition, 0, 4)
-	for entry := range rawElements(raw) {
+	for entry := range rawjson.Elements(raw) {
 		r := fieldReader{odd: task.odd, place: task.place + ".state_history[" + strconv.Itoa(len(history)) + "]"}
 		var v [5]json.RawMessage
 		r.pick(entry, transitionKeys, v[:])
