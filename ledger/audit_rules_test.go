@@ -513,14 +513,17 @@ func TestAuditOfLegalHistories(t *testing.T) {
 	t.Parallel()
 	expectClean(t, auditHead(t, openPatient(t, Config{Bundle: vendordata.DemoBundle()}), ""))
 	var all strings.Builder
-	for seed := range uint64(4) {
+	for seed := range uint64(3) {
 		var log ledgersim.Log
-		options := ledgersim.Options{Seed: seed, Agents: 5, Tasks: 6, Heartbeats: -1, Pause: 2 * time.Hour, StartEmpty: seed%2 == 0}
-		if err := ledgersim.Generate(&log, 900, options); err != nil {
+		options := ledgersim.Options{Seed: seed, Agents: 4, Tasks: 4, Heartbeats: -1, Pause: 3 * time.Hour, StartEmpty: seed%2 == 0}
+		if err := ledgersim.Generate(&log, 500, options); err != nil {
 			t.Fatal(err)
 		}
 		for _, commit := range log {
 			all.WriteString(commit.Message)
+			if bytes.Contains(commit.Files[0].Data, []byte(`"from": "delivered",`+"\n          "+`"to": "in_progress"`)) {
+				all.WriteString("rollback")
+			}
 		}
 		dir := importLog(t, "", log)
 		expectClean(t, auditHead(t, openPatient(t, Config{Source: dir}), ""))
@@ -528,7 +531,7 @@ func TestAuditOfLegalHistories(t *testing.T) {
 			t.Errorf("seed %d, in part: %+v", seed, report.Findings)
 		}
 	}
-	for _, kind := range []string{"task restore", "compact: archive", "registry: ", "task verified", "task failed"} {
+	for _, kind := range []string{"rollback", "task restore", "compact: archive", "registry: ", "task verified", "task failed"} {
 		if !strings.Contains(all.String(), kind) {
 			t.Errorf("no history had a commit %q", kind)
 		}

@@ -13,6 +13,7 @@ import (
 type verdict struct {
 	now      *view
 	findings []Finding
+	keys     map[string]bool
 	omitted  int
 	preface  string // for each detail
 	first    bool   // there is no earlier version to compare with
@@ -20,9 +21,10 @@ type verdict struct {
 }
 
 func (v *verdict) add(f Finding, format string, args ...any) {
-	if f.Echo = f.Echo || v.again; f.Echo && slices.ContainsFunc(v.findings, func(g Finding) bool { return g.Key == f.Key }) {
+	if f.Echo = f.Echo || v.again; f.Echo && v.keys[f.Key] {
 		return
 	}
+	v.keys[f.Key] = true
 	if len(v.findings) == MaxFindings {
 		v.omitted++
 		return

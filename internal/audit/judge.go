@@ -70,7 +70,7 @@ func (j *Judge) Commit(ctx context.Context, line Line, i int) (Verdict, error) {
 		return Verdict{}, err
 	}
 	_, at := line.At(i)
-	v, past := &verdict{now: now}, &past{judge: j, line: line, start: i + 1, parent: parent}
+	v, past := &verdict{now: now, keys: map[string]bool{}}, &past{judge: j, line: line, start: i + 1, parent: parent}
 	if parent == nothing && !line.Complete {
 		v.preface, past.exhausted = inherited, true
 	}

@@ -62,17 +62,31 @@ type archiveFile struct {
 	tasks   []*task
 	index   map[string]indexEntry
 	problem string
-	data    []byte // of a file with a problem, if it could be read at all
+	quoted  map[string]bool // the strings of a file with a problem; nil if they are unknown
 }
 
 // mayHold reports whether a file that cannot be parsed may hold the task: it
-// is that of the month of its last change, or has its id, or is not 8-bit text.
+// is that of the month of its last change, or has its id, or is past telling.
 func (a *archive) mayHold(t *task) bool {
 	return slices.ContainsFunc(a.unread, func(f *archiveFile) bool {
 		month := strings.TrimSuffix(strings.TrimPrefix(f.Name, "tasks-"), ".json")
-		return len(t.history) > 0 && strings.HasPrefix(t.history[len(t.history)-1].at, month) ||
-			f.data == nil || bytes.Contains(f.data, []byte(t.id)) || bytes.IndexByte(f.data, 0) >= 0
+		return len(t.history) > 0 && strings.HasPrefix(t.history[len(t.history)-1].at, month) || f.quoted == nil || f.quoted[t.id]
 	})
+}
+
+// quotedIn returns whatever stands between quotation marks, or nil if data is not
+// 8-bit text or has too many different strings.
+func quotedIn(data []byte) map[string]bool {
+	if bytes.IndexByte(data, 0) >= 0 {
+		return nil
+	}
+	quoted := map[string]bool{}
+	for piece := range bytes.SplitSeq(data, []byte(`"`)) {
+		if quoted[string(piece)] = true; len(quoted) > maxRecords {
+			return nil
+		}
+	}
+	return quoted
 }
 
 func (a *archive) broken(name string) bool {
@@ -169,20 +183,19 @@ func (j *Judge) readArchiveFile(entry gitmirror.Entry) (*archiveFile, error) {
 	}
 	file := &archiveFile{Entry: entry, size: len(data)}
 	if err == nil {
-		file.data = append([]byte{}, data...)
-		err = file.parse(j.Compact)
+		if err = file.parse(data, j.Compact); err != nil {
+			file.quoted = quotedIn(data)
+		}
 	}
 	if err != nil {
 		file.problem = plain.Line(err.Error())
-	} else {
-		file.data = nil
 	}
 	return file, nil
 }
 
-func (f *archiveFile) parse(compact Compactor) error {
+func (f *archiveFile) parse(data []byte, compact Compactor) error {
 	name := archivePath(f.Name)
-	doc, err := compact(name, f.data)
+	doc, err := compact(name, data)
 	if err != nil {
 		return err
 	}
