@@ -72,7 +72,7 @@ func TestEveryFormOfPoint(t *testing.T) {
 	for _, config := range []Config{{Source: repo.Dir}, {Source: repo.Serve().URL}, {Bundle: repo.Bundle()}} {
 		l, head := openAtHead(t, config)
 		for point, i := range map[string]int{
-			"2": 2, " v5 ": 8, "Version:0000005": 8, "6": 11, "30": 58,
+			"2": 2, "v5\r\n": 8, "Version:0000005": 8, "6": 11, "30": 58,
 			ids[7]: 7, strings.ToUpper(ids[7][:7]): 7, "commit:" + ids[7][:5]: 7,
 			"2026-09-16": 23, "time:2026-09-16T05:00:00Z": 5, "2026-09-16T00:59:59-04:00": 4, "2099-01-01": 59,
 		} {
@@ -103,7 +103,7 @@ func TestEveryFormOfPoint(t *testing.T) {
 	}
 }
 
-func TestAtReadsFewVersions(t *testing.T) {
+func TestAtInALongHistory(t *testing.T) {
 	t.Parallel()
 	repo, ids := importStates(t, risingStates(2000))
 	l, head := openAtHead(t, Config{Source: repo.Dir})
@@ -113,6 +113,12 @@ func TestAtReadsFewVersions(t *testing.T) {
 		expectAt(t, l, head, fmt.Sprint(version), ids[2*version-2])
 		if reads := int(l.versions.reads.Load()); reads == 0 || reads > bits.Len(2000)+2 {
 			t.Errorf("version %d took %d reads", version, reads)
+		}
+	}
+	sorted := slices.Sorted(slices.Values(ids))
+	for i, id := range sorted[1:] {
+		if id[:4] == sorted[i][:4] {
+			expectNoPoint(t, l, head, "commit:"+id[:4], PointInvalid, "more digits")
 		}
 	}
 	l.versions.reads.Store(0)

@@ -63,7 +63,7 @@ func (f *fetcher) step(n *need) error {
 		if !slices.Equal(recordNames(records), f.store.packNames()) {
 			return nil // the lines may not be those of records
 		}
-		keep, stride := len(records), max(1, limits.step>>(2*f.shrink))
+		keep, stride := len(records), f.stride()
 		depth := max(fromHead.Len(), fromTip.Len(), n.depth) + stride
 		if fromTip.Len() == 0 && fromHead.Len() == 0 {
 			depth = min(limits.firstStep, stride)
@@ -101,6 +101,8 @@ func (f *fetcher) step(n *need) error {
 		return nil
 	})
 }
+
+func (f *fetcher) stride() int { return max(1, f.h.limits.step>>(2*f.shrink)) }
 
 // fullness is the share of the store's bounds that records take. Older commits are
 // fetched only up to three quarters, which leaves room for new ones.
@@ -168,6 +170,9 @@ func (f *fetcher) fetch(exchange *exchange, tip oid, depth int, records []packRe
 	if gained == 0 {
 		return 0, nil
 	}
+	if f.shrink > 0 && gained >= f.stride() && int64(len(data)) < f.h.limits.fetch/8 {
+		f.shrink-- // the heavy stretch has passed
+	}
 	record := describePack(p, parents)
 	err = f.store.add(f.ctx, records, keep, p, record)
 	if err == nil || errors.Is(err, errStoreMoved) || f.ctx.Err() != nil || f.store.inMemory() {
@@ -204,12 +209,11 @@ func outline(records []packRecord, holds func(oid) bool) (haves, shallows []oid)
 // their commits again. Each holds whole files, where one pack holds deltas.
 func (f *fetcher) consolidate() {
 	records := f.store.records()
-	keep, commits := len(records), 0
-	for keep > 0 && records[keep-1].Commits < f.h.limits.step/2 {
+	keep := len(records)
+	for keep > 0 && records[keep-1].Commits < f.stride()/2 {
 		keep--
-		commits += records[keep].Commits
 	}
-	if len(records)-keep < f.h.limits.smallPacks || f.shrink > 0 {
+	if len(records)-keep < f.h.limits.smallPacks {
 		return
 	}
 	err := f.remote.converse(f.ctx, f.h.limits.fetch, func(exchange *exchange, tip oid) error {
@@ -221,6 +225,6 @@ func (f *fetcher) consolidate() {
 		return err
 	})
 	if err != nil {
-		f.h.log.Debug("small packs of history were not merged", "commits", commits, "error", err)
+		f.h.log.Debug("small packs of history were not merged", "error", err)
 	}
 }

@@ -226,6 +226,9 @@ func (f *fetcher) round(needs []*need) (back setback) {
 	}
 	err := f.step(next)
 	if stop, ok := errors.AsType[*endOfHistory](err); ok {
+		if next.met(f.h.line(next.head)) {
+			return setback{} // another process has fetched it meanwhile
+		}
 		return setback{head: next.head, reason: stop.reason}
 	}
 	if err != nil {

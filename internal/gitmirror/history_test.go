@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -65,10 +66,10 @@ func small(h *History) *History {
 }
 
 // open is what a new process would have once it has served the head.
-func (c *chronicle) open(t testing.TB, depth int) (Source, *History, string) {
+func (c *chronicle) open(t testing.TB) (Source, *History, string) {
 	t.Helper()
 	source := mustOpen(t, c.remote.URL, Options{CacheDir: c.cache})
-	h := small(source.History(HistoryOptions{Depth: depth}))
+	h := small(source.History(HistoryOptions{}))
 	t.Cleanup(h.Close)
 	return source, h, serve(t, source)
 }
@@ -226,7 +227,7 @@ func TestLineIndex(t *testing.T) {
 func TestOnlyNeededHistoryIsFetched(t *testing.T) {
 	t.Parallel()
 	c := newChronicle(t, 70)
-	source, h, head := c.open(t, 0)
+	source, h, head := c.open(t)
 	requests := c.remote.Requests()
 	if line := extend(t, h, head, 1); line.Len() != 1 || line.Complete || line.Limit != "" || c.remote.Requests() != requests {
 		t.Fatalf("the head alone: %+v", line)
@@ -253,7 +254,7 @@ func TestOnlyNeededHistoryIsFetched(t *testing.T) {
 		t.Errorf("an earlier line has %d commits, and %d of 100 were fetched", early.Len(), heldCommits(h))
 	}
 
-	_, restarted, _ := c.open(t, 0)
+	_, restarted, _ := c.open(t)
 	requests = c.remote.Requests()
 	if c.expectWhole(t, restarted, head); c.remote.Requests() != requests {
 		t.Error("a new process fetched the history again")
@@ -277,7 +278,7 @@ func TestANewHeadCostsOnlyItsCommits(t *testing.T) {
 func TestAncestry(t *testing.T) {
 	t.Parallel()
 	c := newChronicle(t, 60)
-	source, h, old := c.open(t, 0)
+	source, h, old := c.open(t)
 	stranger := strings.Repeat("5", 40)
 	expect := func(what, head, old string, want Relation) {
 		t.Helper()
@@ -317,7 +318,7 @@ func TestAncestry(t *testing.T) {
 func TestHistoryFollowsTheBranch(t *testing.T) {
 	t.Parallel()
 	c := newChronicle(t, 40)
-	source, h, old := c.open(t, 0)
+	source, h, old := c.open(t)
 	extend(t, h, old, 4)
 	c.grow("main", "", 10)
 	if line := extend(t, h, old, everything); line.Len() != 4 || !strings.Contains(line.Limit, "may have left the branch") {
@@ -358,7 +359,7 @@ func TestAShallowCloneProvesNoRewrite(t *testing.T) {
 func TestHistoryThatHangsHoldsUpNothing(t *testing.T) {
 	t.Parallel()
 	c := newChronicle(t, 30)
-	source, h, head := c.open(t, 0)
+	source, h, head := c.open(t)
 	c.remote.SetStalling(true)
 	gone, cancel := context.WithCancel(t.Context())
 	cancel()
@@ -382,7 +383,7 @@ func TestHistoryThatHangsHoldsUpNothing(t *testing.T) {
 func TestHistoryNamesRemoteFaults(t *testing.T) {
 	t.Parallel()
 	c := newChronicle(t, 30)
-	source, h, head := c.open(t, 0)
+	source, h, head := c.open(t)
 	for words, set := range map[string]func(bool){"503": c.remote.SetDown, "cut short": c.remote.SetCutting, "sent nothing": c.remote.SetHanging} {
 		if words == "sent nothing" {
 			source.(*remote).limits.silence = 20 * time.Millisecond
@@ -394,6 +395,37 @@ func TestHistoryNamesRemoteFaults(t *testing.T) {
 		idle(t, h)
 		set(false)
 		source.(*remote).limits.silence = time.Minute
+	}
+	c.expectWhole(t, h, head)
+}
+
+// TestHistoryUnderRandomPushes mixes advances, rewrites and merges with partial
+// fetches. Whatever the remote then leaves out of a pack must really be held.
+func TestHistoryUnderRandomPushes(t *testing.T) {
+	t.Parallel()
+	c, random := newChronicle(t, 50), rand.New(rand.NewPCG(5, 1))
+	source, h, head := c.open(t)
+	h.limits.smallPacks = 3
+	for range 12 {
+		old := head
+		switch below := c.id(fmt.Sprint("main~", 1+random.IntN(6))); random.IntN(4) {
+		case 0:
+			c.grow("main", below, 1+random.IntN(8))
+		case 1:
+			c.grow("main", head, 1, c.grow("side", below, 1+random.IntN(8)))
+		default:
+			c.more(1 + random.IntN(9))
+		}
+		head = serve(t, source)
+		c.expectLine(t, h, extend(t, h, head, 2+random.IntN(20)))
+		want := Rewritten
+		if c.Git("merge-base", old, head) == old {
+			want = Descends
+		}
+		if got, reason := h.Ancestry(t.Context(), head, old); got != want {
+			t.Fatalf("%d, want %d: %s", got, want, reason)
+		}
+		idle(t, h)
 	}
 	c.expectWhole(t, h, head)
 }

@@ -22,7 +22,7 @@ import (
 func TestHistoryStaysBounded(t *testing.T) {
 	t.Parallel()
 	c := newChronicle(t, 30)
-	source, h, head := c.open(t, 0)
+	source, h, head := c.open(t)
 	h.limits.smallPacks = 3
 	c.expectWhole(t, h, head)
 	for range 7 {
@@ -49,12 +49,12 @@ func TestHistoryStaysBounded(t *testing.T) {
 func TestHistoryStepsShrinkToFit(t *testing.T) {
 	t.Parallel()
 	c := newChronicle(t, 20)
-	_, h, head := c.open(t, 0)
+	_, h, head := c.open(t)
 	h.limits.objects = 30
 	c.expectWhole(t, h, head)
 
 	c.cache = t.TempDir()
-	_, h, _ = c.open(t, 0)
+	_, h, _ = c.open(t)
 	h.limits.file = 1000
 	if line := extend(t, h, head, everything); line.Len() != 1 || !strings.Contains(line.Limit, "over a limit") {
 		t.Errorf("%d commits: %q", line.Len(), line.Limit)
@@ -79,7 +79,7 @@ func TestDamagedHistoryHeals(t *testing.T) {
 		{"*.idx", scramble},
 		{"store.json", scramble},
 	} {
-		_, h, head := c.open(t, 0)
+		_, h, head := c.open(t)
 		c.expectWhole(t, h, head)
 		h.Close()
 		paths := glob(t, c.cache, "*/history/"+fault.pattern)
@@ -90,7 +90,7 @@ func TestDamagedHistoryHeals(t *testing.T) {
 		}
 		writeFile(t, path, fault.change(data))
 
-		_, h, _ = c.open(t, 0)
+		_, h, _ = c.open(t)
 		if err := readAll(t, h, extend(t, h, head, everything)); err != nil && !errors.Is(err, ErrDamaged) {
 			t.Fatalf("%s: %v", path, err)
 		}
@@ -101,7 +101,7 @@ func TestDamagedHistoryHeals(t *testing.T) {
 func TestHistoryOutlivesItsFolder(t *testing.T) {
 	t.Parallel()
 	c := newChronicle(t, 30)
-	_, h, head := c.open(t, 0)
+	_, h, head := c.open(t)
 	extend(t, h, head, 10)
 	h.reader.release() // Windows cannot delete an open file
 	if err := os.RemoveAll(c.cache); err != nil {
@@ -115,7 +115,7 @@ func TestHistoryDiskFailsAtEveryStep(t *testing.T) {
 	c := newChronicle(t, 8)
 	for writes := 0; ; writes += 2 {
 		c.cache = t.TempDir()
-		_, h, head := c.open(t, 0)
+		_, h, head := c.open(t)
 		extend(t, h, head, 4)
 		idle(t, h)
 		left, disk := writes, h.fetcher.store.disk
@@ -127,7 +127,7 @@ func TestHistoryDiskFailsAtEveryStep(t *testing.T) {
 			}
 			return
 		}
-		_, h, _ = c.open(t, 0)
+		_, h, _ = c.open(t)
 		if c.expectWhole(t, h, head); h.fetcher.store.inMemory() {
 			t.Fatalf("after %d writes, the next process cannot use the disk", writes)
 		}
@@ -139,7 +139,7 @@ func TestHistoryWithoutADisk(t *testing.T) {
 	c := newChronicle(t, 60)
 	c.cache = filepath.Join(c.cache, "file")
 	writeFile(t, c.cache, nil)
-	_, h, head := c.open(t, 0)
+	_, h, head := c.open(t)
 	h.limits.memory = 12_000
 	line := extend(t, h, head, everything)
 	if c.expectLine(t, h, line); line.Len() < 4 || !strings.Contains(line.Limit, "in memory") {
@@ -196,7 +196,7 @@ func TestProcessesShareHistory(t *testing.T) {
 		})
 	}
 	group.Wait()
-	_, h, head := c.open(t, 0)
+	_, h, head := c.open(t)
 	c.remote.SetDown(true)
 	c.expectWhole(t, h, head)
 	if tally, _ := h.Load("tally"); len(tally) != 60 || heldCommits(h) != 90 {
@@ -207,7 +207,7 @@ func TestProcessesShareHistory(t *testing.T) {
 func TestKillWhileFetchingHistory(t *testing.T) {
 	t.Parallel()
 	c := newChronicle(t, 40)
-	_, h, head := c.open(t, 0)
+	_, h, head := c.open(t)
 	extend(t, h, head, 4)
 	c.remote.SetStalling(true)
 	cmd := c.process(t)
