@@ -65,9 +65,11 @@ func scoreFamily(name string, items []evidence) Family {
 	}
 	family.KeptCount = len(family.KeptEvidenceIDs)
 	family.VerifiedCount = family.KeptCount + len(family.Damped)
-	family.Score = family.KeptWeight / (family.KeptWeight + halfScoreAt)
+	family.Score = familyScore(family.KeptWeight)
 	return family
 }
+
+func familyScore(weight float64) float64 { return weight / (weight + halfScoreAt) }
 
 // keep marks the verified items that each group keeps: those of highest class,
 // before any discount, and among equals the first in items.
@@ -102,21 +104,27 @@ func overallScore(families []Family) float64 {
 			count++
 		}
 	}
-	score, _ := strconv.ParseFloat(strconv.FormatFloat(sum/count, 'f', 3, 64), 64) // strconv reads what it writes
-	return score
+	return round(sum / count)
 }
 
+func round(x float64) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'f', 3, 64), 64) // strconv reads what it writes
+	return rounded
+}
+
+type scoreBand struct {
+	name string
+	from float64
+}
+
+var bands = []scoreBand{{"negligible", 0}, {"weak", 0.2}, {"thin", 0.4}, {"emerging", 0.6}, {"established", 0.8}}
+
 // band names a rounded score.
-func band(score float64) string {
-	switch {
-	case score >= 0.8:
-		return "established"
-	case score >= 0.6:
-		return "emerging"
-	case score >= 0.4:
-		return "thin"
-	case score >= 0.2:
-		return "weak"
+func band(score float64) (name string) {
+	for _, b := range bands {
+		if score >= b.from {
+			name = b.name
+		}
 	}
-	return "negligible"
+	return name
 }

@@ -3,7 +3,8 @@
 //
 // Most callers need only [Evaluate]. It is a pure function: no clock, no
 // network. It checks no evidence, so status, weight and issuer are all taken on
-// the caller's word.
+// the caller's word. [Explain] adds what each item contributed and what further
+// evidence would change the verdict.
 //
 // # Input
 //
@@ -58,9 +59,15 @@ func (e *InputError) Error() string { return e.Reason }
 // byte-order mark. A refusal to score is a Result; any error is an
 // [*InputError]. Evaluate does not keep input, and is safe for concurrent use.
 func Evaluate(input []byte) (*Result, error) {
+	result, _, err := evaluate(input)
+	return result, err
+}
+
+// evaluate also returns what it judged, which is nil for invalid input.
+func evaluate(input []byte) (*Result, *request, error) {
 	root, err := parse(input)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	result := &Result{
 		Context:    root.Get("context").AppendJavaScript(nil),
@@ -74,10 +81,10 @@ func Evaluate(input []byte) (*Result, error) {
 	if errors.As(err, &broken) {
 		result.Subject = subject.AppendJavaScript(nil)
 		result.Status, result.Missing = StatusInvalidInput, []string{string(broken)}
-		return result, nil
+		return result, nil, nil
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 
 	result.Subject = subject.Get("agent_id").AppendJavaScript([]byte(`{"agent_id":`))
@@ -92,7 +99,7 @@ func Evaluate(input []byte) (*Result, error) {
 	result.InputSHA256 = hex.EncodeToString(sum[:])
 
 	result.judge(req)
-	return result, nil
+	return result, req, nil
 }
 
 // parse returns input as an object that can be hashed, or an *InputError.
