@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/hex"
@@ -19,12 +20,14 @@ type cursor struct {
 	commit    string
 	offset    int
 	now       time.Time // zero if the query does not depend on it
+	settled   string    // see [reading.settled]
 	arguments []byte
 }
 
 // A cursor's token is base64url of: a format byte, the commit (20 bytes), the
-// offset (4), the time in Unix milliseconds (8), the arguments as JSON, and a
-// CRC-32 of the tool's name and all that (4), since models miscopy long strings.
+// offset (4), the time in Unix milliseconds (8), what was settled and a zero
+// byte, the arguments as JSON, and a CRC-32 of the tool's name and all that (4),
+// since models miscopy long strings.
 const (
 	cursorFormat = 1
 	cursorFixed  = 1 + 20 + 4 + 8
@@ -46,7 +49,10 @@ func (r *reading) cursorAt(offset int) string {
 	body, _ := hex.AppendDecode([]byte{cursorFormat}, []byte(r.Commit)) // A commit is hex.
 	body = binary.BigEndian.AppendUint32(body, uint32(offset))
 	body = binary.BigEndian.AppendUint64(body, uint64(r.clock.UnixMilli()))
-	body = append(body, arguments.JSON()...)
+	if r.settled != nil {
+		body = append(body, r.settled()...)
+	}
+	body = append(append(body, 0), arguments.JSON()...)
 	return base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint32(body, checksum(r.toolName, body)))
 }
 
@@ -56,11 +62,13 @@ func parseCursor(toolName, token string) (cursor, bool) {
 		return cursor{}, false
 	}
 	body, sum := data[:len(data)-4], binary.BigEndian.Uint32(data[len(data)-4:])
+	settled, arguments, _ := bytes.Cut(body[cursorFixed:], []byte{0})
 	c := cursor{
 		commit:    hex.EncodeToString(body[1:21]),
 		offset:    int(binary.BigEndian.Uint32(body[21:]) &^ (1 << 31)),
 		now:       time.UnixMilli(int64(binary.BigEndian.Uint64(body[25:]))),
-		arguments: body[cursorFixed:],
+		settled:   string(settled),
+		arguments: arguments,
 	}
 	return c, sum == checksum(toolName, body) && rawjson.Check(c.arguments) == nil && utf8.Valid(c.arguments)
 }

@@ -68,6 +68,10 @@ type reading struct {
 	budget    int
 	facts     tool.Result // go before the answer, and count against the budget
 
+	// settled, if set, gives a choice of the first page that later ones must not
+	// make again. They find it in start.settled.
+	settled func() string
+
 	clock    time.Time // set by now
 	fleeting bool      // the answer depends on more than the snapshot, so it is not kept
 }

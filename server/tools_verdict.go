@@ -75,19 +75,28 @@ type verdictInput struct {
 	Input tool.Document `arg:"input"`
 }
 
-func trustVerdict(_ context.Context, _ tool.Caller, in verdictInput) (tool.Result, error) {
+// runEngine gives the input to engine, and its refusals their code.
+func runEngine[Out any](in verdictInput, engine func([]byte) (*Out, error)) (*Out, error) {
 	input := bytes.TrimPrefix(in.Input, []byte("\ufeff"))
 	if rawjson.Kind(input) != '{' {
 		cause := "input is missing."
 		if in.Input != nil {
 			cause = "input does not start with \"{\"."
 		}
-		return tool.Result{}, tool.Errorf("verdict.bad_input", "input must be a JSON object per the engine schema").
+		return nil, tool.Errorf("verdict.bad_input", "input must be a JSON object per the engine schema").
 			With(cause + " It needs engine_version, subject, context, observed_at and signals; tools/list describes each.")
 	}
-	result, err := verdict.Evaluate(input)
+	out, err := engine(input)
 	if err != nil {
-		return tool.Result{}, tool.Errorf("verdict.bad_input", "%v", err)
+		return nil, tool.Errorf("verdict.bad_input", "%v", err)
+	}
+	return out, nil
+}
+
+func trustVerdict(_ context.Context, _ tool.Caller, in verdictInput) (tool.Result, error) {
+	result, err := runEngine(in, verdict.Evaluate)
+	if err != nil {
+		return tool.Result{}, err
 	}
 	payload, err := result.MarshalJSON()
 	if err != nil {

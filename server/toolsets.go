@@ -22,7 +22,7 @@ var toolsets = []toolset{
 		return []*tool.Tool{s.stateVersionTool(), s.stateGetTool(), s.agentsTool(), s.tasksTool(), s.taskGetTool(), verdictTool(), s.needledropTool()}
 	}},
 	{"history", func(s *Server) []*tool.Tool {
-		return []*tool.Tool{s.auditTool()}
+		return []*tool.Tool{s.changesTool(), s.agentRecordTool(), s.auditTool(), s.explainTool()}
 	}},
 }
 
