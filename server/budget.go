@@ -2,7 +2,6 @@ package server
 
 import (
 	"fmt"
-	"sort"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/excerpt"
 	"github.com/cwi-mcp/cwi-mcp/internal/plain"
@@ -35,22 +34,31 @@ func (r *reading) excess(result tool.Result) int {
 // budget. Results must grow with n, except that the last may be smaller, as it
 // has nothing left out to explain.
 func (r *reading) fit(least, most int, render func(n int) tool.Result) (tool.Result, error) {
-	if whole := render(most); r.excess(whole) <= 0 {
-		return whole, nil
+	best := render(most)
+	over := r.excess(best)
+	if over <= 0 {
+		return best, nil
 	}
-	best := render(least)
-	if excess := r.excess(best); excess > 0 {
+	best = render(least)
+	spare := r.excess(best)
+	if spare > 0 {
 		return best, tool.Errorf("result.too_large", "the least that this answer can be is %d characters, over the limit of %d; pass a larger max_chars, or 0 for no limit",
-			r.budget+excess, r.budget)
+			r.budget+spare, r.budget)
 	}
-	sort.Search(most-least-1, func(i int) bool {
-		longer := render(least + 1 + i)
-		if r.excess(longer) > 0 {
-			return true
+	// Records are mostly alike, so three guesses in proportion usually end it.
+	// After those, halving bounds the work.
+	for try := 0; most-least > 1; try++ {
+		n := (least + most) / 2
+		if try < 3 {
+			n = max(least+1, least+int(int64(most-least)*int64(-spare)/int64(over-spare)))
 		}
-		best = longer
-		return false
-	})
+		result := render(n)
+		if excess := r.excess(result); excess > 0 {
+			most, over = n, excess
+		} else {
+			least, spare, best = n, excess, result
+		}
+	}
 	return best, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/plain"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
@@ -56,9 +57,9 @@ func (r *reading) page(l list) (tool.Result, error) {
 
 func (r *reading) fill(l list, from int, passed []omission) (tool.Result, error) {
 	var records [][]byte
-	for size := 0; from+len(records) < l.count && size <= 3*r.budget && (r.limit == 0 || len(records) < r.limit); {
+	for size := 0; from+len(records) < l.count && size <= r.budget && (r.limit == 0 || len(records) < r.limit); {
 		records = append(records, l.record(from+len(records)))
-		size += len(records[len(records)-1])
+		size += utf8.RuneCount(records[len(records)-1])
 	}
 	least := min(1, len(records))
 	if passed != nil {
