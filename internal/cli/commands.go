@@ -75,6 +75,7 @@ func (s *session) commands() []command {
 			s.argument("since", "POINT", "The start: a version, a commit, a time or an age. Default: 24h"),
 			s.argument("agent", "AGENT", "Only what this agent did or was given."),
 			s.argument("task-id", "ID", "Only this task."),
+			s.argument("kind", "KIND", "Only events of this kind, such as delivered."),
 			limit, at, asJSON,
 		}, s.changes},
 		{"audit", "", 0, 0, "Check the ledger's history against its own rules.", []option{

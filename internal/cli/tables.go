@@ -34,7 +34,7 @@ func (s *session) tasks(ctx context.Context, words []string) error {
 
 func (s *session) changes(ctx context.Context, _ []string) error {
 	return s.runTable(ctx, "ledger_changes", func(facts []byte) string {
-		return table(facts, "events", "at", "kind", "count", "task_id", "by", "agent", "title", "note")
+		return table(facts, "events", "at", "kind", "count", "task_id", "by", "agent", "was", "fields", "title", "note")
 	})
 }
 
