@@ -16,9 +16,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cwi-mcp/cwi-mcp/internal/audit"
 	"github.com/cwi-mcp/cwi-mcp/internal/gitmirror"
 	"github.com/cwi-mcp/cwi-mcp/internal/gittest"
+	"github.com/cwi-mcp/cwi-mcp/internal/ledgerrules"
 	"github.com/cwi-mcp/cwi-mcp/internal/ledgersim"
 	"github.com/cwi-mcp/cwi-mcp/internal/testenv"
 )
@@ -50,7 +50,7 @@ func importLog(t *testing.T, dir string, commits []ledgersim.Commit) string {
 
 // A watchedRepo notes the commits that an audit reads.
 type watchedRepo struct {
-	audit.Repo
+	ledgerrules.Repo
 	mu     sync.Mutex
 	read   map[string]bool
 	before func(commits int)

@@ -1,4 +1,4 @@
-// Package audit checks the commits of a task ledger against the ledger's rules.
+// Package ledgerrules checks the commits of a task ledger against the ledger's rules.
 // It reads through a [Repo] and knows nothing of fetching or caching.
 //
 // # One commit at a time
@@ -21,7 +21,7 @@
 // A [Progress] gathers verdicts over an unbroken run of commits, which grows at
 // both ends. It drops the echoes of a fault, such as an illegal entry that is met
 // again when its task comes back.
-package audit
+package ledgerrules
 
 import (
 	"crypto/sha256"
