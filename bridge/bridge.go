@@ -1,23 +1,28 @@
 // Package bridge serves a [server.Server] over stateless HTTP.
 //
 // POST /mcp takes one JSON-RPC message and returns its reply. It needs no
-// handshake, session or header, so a plain `curl -d` works. GET /health says
-// that the process is alive, and GET / says how to connect.
+// handshake, session or header, so a plain `curl -d` works. GET / says how to
+// connect, GET /health that the process is alive, and GET /ready that the ledger
+// is loaded.
 //
-// The bridge knows HTTP and no tool: routes, the body cap, rate limits, and
-// which hosts and origins may call. Its callers are strangers.
+// The bridge knows HTTP and no tool: routes, caps, rate limits, and which hosts
+// and origins may call. Its callers are strangers.
 package bridge
 
 import (
+	"cmp"
+	"crypto/tls"
 	"fmt"
+	"log/slog"
+	"maps"
 	"net/http"
 	"net/netip"
+	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/httplimit"
-	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
-	"github.com/cwi-mcp/cwi-mcp/internal/version"
 	"github.com/cwi-mcp/cwi-mcp/server"
 )
 
@@ -26,6 +31,23 @@ type Options struct {
 	// Rate is the requests a minute allowed to each client address, all usable
 	// at once. Zero means 60; a negative number means no limit.
 	Rate int
+
+	// RangeRates replace Rate for each address in a range, such as the few that
+	// a hosted assistant calls from. The narrowest wins; zero or less is no limit.
+	RangeRates map[netip.Prefix]int
+
+	// ClientIPHeader names a header that the proxy in front sets to the client's
+	// address. Name one only if the proxy replaces what a client sends in it.
+	ClientIPHeader string
+
+	// TrustedProxies are the proxies' addresses. If there are any, the header is
+	// believed only from them; with no header named, X-Forwarded-For is read from
+	// the right, past them.
+	TrustedProxies []netip.Prefix
+
+	// MaxConcurrent bounds the ordinary messages being answered at once; more get
+	// 503. Zero means 256. Large bodies and slow calls have lanes of their own.
+	MaxConcurrent int
 
 	// AllowedHosts are the names by which this server is reached, without a
 	// port; "*" allows any. With none, a connection over loopback must name a
@@ -36,28 +58,46 @@ type Options struct {
 	// "https://app.example"; "*" allows any. A request with no Origin is always
 	// allowed, and so is one from the server's own origin.
 	AllowedOrigins []string
+
+	// TLS, if set, makes [Bridge.Serve] speak HTTPS.
+	TLS *tls.Config
+
+	// Logger is told of refused requests at debug level, and of faults in
+	// connections. Nil means none.
+	Logger *slog.Logger
 }
 
 // A Bridge is the HTTP handler of a server.
 type Bridge struct {
-	core    *server.Server
-	guard   guard
-	rate    int
-	limiter *httplimit.Limiter // nil for no limit
+	core     *server.Server
+	guard    guard
+	proxy    httplimit.Proxy
+	limiter  *httplimit.Limiter
+	lanes    *lanes
+	meter    *meter
+	tls      *tls.Config
+	log      *slog.Logger
+	timeouts timeouts
+	stopping atomic.Bool
 }
 
 // New returns the handler for core, or an error that names a bad option.
 func New(core *server.Server, options Options) (*Bridge, error) {
-	guard, err := newGuard(options.AllowedHosts, options.AllowedOrigins)
-	if err != nil {
+	b := &Bridge{
+		core:     core,
+		limiter:  httplimit.NewLimiter(cmp.Or(options.Rate, 60), maps.Clone(options.RangeRates)),
+		lanes:    newLanes(cmp.Or(max(0, options.MaxConcurrent), 256)),
+		tls:      options.TLS,
+		log:      cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
+		timeouts: defaultTimeouts,
+	}
+	b.meter = newMeter(b)
+	var err error
+	if b.guard, err = newGuard(options.AllowedHosts, options.AllowedOrigins); err != nil {
 		return nil, err
 	}
-	b := &Bridge{core: core, guard: guard, rate: options.Rate}
-	if b.rate == 0 {
-		b.rate = 60
-	}
-	if b.rate > 0 {
-		b.limiter = httplimit.NewLimiter(b.rate)
+	if b.proxy, err = httplimit.NewProxy(options.ClientIPHeader, slices.Clone(options.TrustedProxies)); err != nil {
+		return nil, err
 	}
 	return b, nil
 }
@@ -65,51 +105,76 @@ func New(core *server.Server, options Options) (*Bridge, error) {
 // ServeHTTP routes one request. Nothing is redirected: some clients do not
 // follow redirects, and behind TLS termination they point at http://.
 func (b *Bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header()["X-Content-Type-Options"] = noSniff
+	if b.stopping.Load() {
+		w.Header().Set("Connection", "close")
+	}
 	path, reads := r.URL.Path, r.Method == http.MethodGet || r.Method == http.MethodHead
-	if path == "/health" && reads { // Hosts probe it often, under names of their own.
+	// Hosts probe these two often, under names of their own.
+	switch {
+	case path == "/health" && reads:
 		serveHealth(w)
 		return
+	case path == "/ready" && reads:
+		b.serveReady(w, r)
+		return
 	}
-	if !b.guard.admit(w, r) {
+	if problem := b.guard.admit(w, r); problem != "" {
+		b.refuse(w, http.StatusForbidden, problem)
 		return
 	}
 	endpoint := path == "/mcp" || path == "/mcp/" || path == "/" && !reads
 	switch {
+	case endpoint && r.Method == http.MethodPost:
+		if b.withinRate(w, r) {
+			b.serveMCP(w, r)
+		}
 	case endpoint && r.Method == http.MethodOptions:
 		servePreflight(w)
-	case endpoint && r.Method != http.MethodPost:
+	case endpoint:
 		w.Header().Set("Allow", "POST")
 		writeJSON(w, http.StatusMethodNotAllowed, []byte(`{"error":"method not allowed; use POST /mcp (stateless)"}`))
-	case !endpoint && (!reads || path != "/" && path != "/index.html"):
+	case !reads || !b.serveDocument(w, r):
 		writeJSON(w, http.StatusNotFound, []byte(`{"error":"not found","hint":"the MCP endpoint is POST /mcp and needs no login; GET / says how to call it"}`))
-	case !b.withinRate(w, r):
-	case endpoint:
-		b.serveMCP(w, r)
-	default:
-		b.serveHome(w, r)
 	}
 }
 
-func serveHealth(w http.ResponseWriter) {
-	var body rawjson.Object
-	body.Bool("ok", true)
-	body.String("server", version.ServerName)
-	body.String("version", version.Number)
-	writeJSON(w, http.StatusOK, body.JSON())
+var noSniff = []string{"nosniff"}
+
+// serveDocument reports whether r names something that can be read.
+func (b *Bridge) serveDocument(w http.ResponseWriter, r *http.Request) bool {
+	var serve func(http.ResponseWriter, *http.Request, about)
+	switch r.URL.Path {
+	case "/", "/index.html":
+		w.Header().Add("Vary", "Accept")
+		if serve = servePage; wantsJSON(r) {
+			serve = serveAbout
+		}
+	case "/agent-card.json":
+		serve = serveCard
+	default:
+		return serveAsset(w, r)
+	}
+	if b.withinRate(w, r) {
+		if facts, err := b.describe(r); err != nil {
+			b.refuse(w, http.StatusBadRequest, err.Error())
+		} else {
+			serve(w, r, facts)
+		}
+	}
+	return true
 }
 
 // withinRate answers 429 itself when the client has used up its requests.
 func (b *Bridge) withinRate(w http.ResponseWriter, r *http.Request) bool {
-	if b.limiter == nil {
-		return true
-	}
-	peer, _ := netip.ParseAddrPort(r.RemoteAddr) // Peers with no IP address share the zero one.
-	retry, ok := b.limiter.Allow(peer.Addr(), time.Now())
+	client, _ := b.proxy.Client(r)
+	retry, ok := b.limiter.Allow(client, time.Now())
 	if !ok {
-		seconds := int((retry + time.Second - 1) / time.Second)
-		w.Header().Set("Retry-After", strconv.Itoa(max(1, seconds)))
-		refuse(w, http.StatusTooManyRequests, fmt.Sprintf("rate limited: %d req/min; wait %d s and send the request again", b.rate, max(1, seconds)))
+		seconds := max(1, int((retry+time.Second-1)/time.Second))
+		w.Header().Set("Retry-After", strconv.Itoa(seconds))
+		b.refuse(w, http.StatusTooManyRequests, fmt.Sprintf(
+			"rate limited: %d req/min; wait %d s and send the request again. If many users share your address, the operator can raise its limit with --rate-ranges",
+			b.limiter.Rate(client), seconds))
 	}
 	return ok
 }

@@ -18,8 +18,13 @@ const ping = `{"jsonrpc":"2.0","id":1,"method":"ping"}`
 const pong = `{"jsonrpc":"2.0","id":1,"result":{}}`
 
 func newBridge(t *testing.T, options Options) *Bridge {
+	return bridgeTo(t, server.Options{Ledger: ledger.Config{Source: server.Demo}}, options)
+}
+
+func bridgeTo(t *testing.T, served server.Options, options Options) *Bridge {
 	t.Helper()
-	core, err := server.New(server.Options{Ledger: ledger.Config{Source: server.Demo}})
+	served.Ledger.CacheDir = t.TempDir()
+	core, err := server.New(served)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -32,9 +37,15 @@ func newBridge(t *testing.T, options Options) *Bridge {
 }
 
 func listen(t *testing.T, options Options) string {
-	service := httptest.NewServer(newBridge(t, options))
+	_, url := listenOn(t, server.Options{Ledger: ledger.Config{Source: server.Demo}}, options)
+	return url
+}
+
+func listenOn(t *testing.T, served server.Options, options Options) (b *Bridge, url string) {
+	b = bridgeTo(t, served, options)
+	service := httptest.NewServer(b)
 	t.Cleanup(service.Close)
-	return service.URL
+	return b, service.URL
 }
 
 type response struct {

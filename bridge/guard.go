@@ -39,25 +39,24 @@ func newGuard(hosts, origins []string) (guard, error) {
 	return g, nil
 }
 
-// admit answers 403 itself, or sets the CORS headers that any reply to r needs.
-func (g guard) admit(w http.ResponseWriter, r *http.Request) bool {
+// admit says why r may not be served, or sets the CORS headers that any reply to
+// it needs.
+func (g guard) admit(w http.ResponseWriter, r *http.Request) (problem string) {
 	host := hostName(r.Host)
 	if !g.allowsHost(host, r) {
-		refuse(w, http.StatusForbidden, fmt.Sprintf(`the host "%s" is not allowed; the operator can add it to --allowed-hosts (CWI_ALLOWED_HOSTS)`, plain.Short(host)))
-		return false
+		return fmt.Sprintf(`the host "%s" is not allowed; the operator can add it to --allowed-hosts (CWI_ALLOWED_HOSTS)`, plain.Short(host))
 	}
 	origin := r.Header.Get("Origin")
 	if origin == "" {
-		return true
+		return ""
 	}
 	w.Header().Add("Vary", "Origin")
 	if !g.allowsOrigin(origin, r.Host) {
-		refuse(w, http.StatusForbidden, fmt.Sprintf(`the origin "%s" is not allowed; the operator can add it to --allowed-origins (CWI_ALLOWED_ORIGINS)`, plain.Short(origin)))
-		return false
+		return fmt.Sprintf(`the origin "%s" is not allowed; the operator can add it to --allowed-origins (CWI_ALLOWED_ORIGINS)`, plain.Short(origin))
 	}
 	w.Header().Set("Access-Control-Allow-Origin", origin)
 	w.Header().Set("Access-Control-Expose-Headers", "Retry-After")
-	return true
+	return ""
 }
 
 func (g guard) allowsHost(host string, r *http.Request) bool {
@@ -112,8 +111,11 @@ func hostName(hostPort string) string {
 }
 
 func isLoopback(host string) bool {
+	if host == "localhost" || strings.HasSuffix(host, ".localhost") {
+		return true
+	}
 	address, err := netip.ParseAddr(host)
-	return host == "localhost" || strings.HasSuffix(host, ".localhost") || err == nil && address.IsLoopback()
+	return err == nil && address.IsLoopback()
 }
 
 // cannotBeRebound reports whether no outsider's DNS decides where host points.

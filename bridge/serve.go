@@ -2,21 +2,33 @@ package bridge
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	"time"
+
+	"golang.org/x/net/netutil"
 )
 
-// Timeouts. A stop fits in the 30 seconds that Render allows one.
-const (
-	headerTimeout = 10 * time.Second
-	readTimeout   = 20 * time.Second
-	writeTimeout  = 60 * time.Second
-	idleTimeout   = 120 * time.Second
-	stopTimeout   = 25 * time.Second
+type timeouts struct {
+	header, read, write, idle time.Duration
+	// drain is how long open connections are still answered after the listener
+	// closes. Closing an idle one at once would lose a request already on its way.
+	drain time.Duration
+	stop  time.Duration
+}
 
-	maxHeaderBytes = 64 << 10
+// A stop fits in the 30 seconds that Render allows one.
+var defaultTimeouts = timeouts{
+	header: 10 * time.Second, read: 20 * time.Second, write: 60 * time.Second, idle: 120 * time.Second,
+	drain: 500 * time.Millisecond, stop: 25 * time.Second,
+}
+
+const (
+	maxHeaderBytes = 32 << 10
+	maxConnections = 2048 // more wait in the system's queue
 )
 
 // Serve answers on listener until ctx ends. Then it stops accepting, finishes
@@ -24,24 +36,34 @@ const (
 func (b *Bridge) Serve(ctx context.Context, listener net.Listener) error {
 	service := &http.Server{
 		Handler:           b,
-		ReadHeaderTimeout: headerTimeout,
-		ReadTimeout:       readTimeout,
-		WriteTimeout:      writeTimeout,
-		IdleTimeout:       idleTimeout,
+		ReadHeaderTimeout: b.timeouts.header,
+		ReadTimeout:       b.timeouts.read,
+		WriteTimeout:      b.timeouts.write,
+		IdleTimeout:       b.timeouts.idle,
 		MaxHeaderBytes:    maxHeaderBytes,
+		// These are mostly strangers' failed handshakes.
+		ErrorLog: slog.NewLogLogger(b.log.Handler(), slog.LevelInfo),
 	}
-	failed := make(chan error, 1)
-	go func() { failed <- service.Serve(listener) }()
+	if listener = netutil.LimitListener(listener, maxConnections); b.tls != nil {
+		listener = tls.NewListener(listener, b.tls)
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- service.Serve(listener) }()
 	select {
-	case err := <-failed:
+	case err := <-ended:
 		return err
 	case <-ctx.Done():
 	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+
+	listener.Close()
+	<-ended
+	b.stopping.Store(true)
+	time.Sleep(b.timeouts.drain)
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), b.timeouts.stop)
 	defer cancel()
 	if err := service.Shutdown(grace); err != nil {
 		service.Close()
-		return fmt.Errorf("requests were still open %v after the stop: %w", stopTimeout, err)
+		return fmt.Errorf("requests were still open %v after the stop: %w", b.timeouts.stop, err)
 	}
 	return nil
 }

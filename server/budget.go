@@ -13,6 +13,9 @@ import (
 // result to a file.
 const defaultMaxChars = 40_000
 
+// largeBudget is the size past which building an answer counts as slow work.
+const largeBudget = 200_000
+
 // mostNamed bounds the omissions, and the hidden characters, named one by one.
 const mostNamed = 10
 

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,10 +19,10 @@ type record struct{ method, tool, outcome string }
 
 // handleMessage is the one path of every message on every transport, so limits,
 // errors, logging and recovery from a panic exist once.
-func (s *Server) handleMessage(ctx context.Context, request Request) (reply rpc.Reply) {
+func (s *Server) handleMessage(ctx context.Context, request Request) (reply rpc.Reply, entry record) {
 	started := time.Now()
 	var message rpc.Message
-	entry := record{method: "other", outcome: "ok"}
+	entry = record{method: "other", outcome: "ok"}
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.log.Error("panic", "tool", entry.tool, "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
@@ -40,9 +41,11 @@ func (s *Server) handleMessage(ctx context.Context, request Request) (reply rpc.
 	}
 	if fault != nil {
 		entry.outcome = "protocol_error"
-		return fault.Reply(message.ID)
+		if reply = fault.Reply(message.ID); reply.Kind == rpc.Busy {
+			entry.outcome = "busy"
+		}
 	}
-	return reply
+	return reply, entry
 }
 
 // route answers for tools and resources itself, from bytes to bytes, and leaves
@@ -56,14 +59,20 @@ func (s *Server) route(ctx context.Context, request Request, message *rpc.Messag
 	if fault != nil {
 		return rpc.Reply{}, fault
 	}
-	caller := tool.Caller{Local: request.Local}
+	chosen, err := selectToolsets(request.Toolsets, s.allowed)
+	if err != nil {
+		return rpc.Reply{}, &rpc.Error{Kind: rpc.Refused, Code: rpc.CodeInvalidParams, Message: "toolsets: " + err.Error()}
+	}
+	chosen = cmp.Or(chosen, s.offered)
+	caller := tool.Caller{Local: request.Local, AdmitSlow: request.AdmitSlow}
 	var members []byte
 	entry.method = message.Method
 	switch message.Method {
 	case "tools/call":
-		return rpc.Result(message.ID, append(s.callTool(ctx, caller, message, entry), s.sdk.Trailer(revision))...), nil
+		pieces, fault := s.callTool(ctx, chosen, caller, message, entry)
+		return rpc.Result(message.ID, append(pieces, s.sdk.Trailer(revision))...), fault
 	case "tools/list":
-		members = s.tools(s.offered).List()
+		members = s.tools(chosen).List()
 	case "resources/list":
 		members, fault = s.listResources(ctx, caller, message.Params)
 	case "resources/read":
@@ -78,14 +87,17 @@ func (s *Server) route(ctx context.Context, request Request, message *rpc.Messag
 	return rpc.Result(message.ID, members, s.sdk.Trailer(revision)), fault
 }
 
-func (s *Server) callTool(ctx context.Context, caller tool.Caller, message *rpc.Message, entry *record) [][]byte {
-	called, err := s.findTool(s.offered, message.Name)
+func (s *Server) callTool(ctx context.Context, chosen selection, caller tool.Caller, message *rpc.Message, entry *record) ([][]byte, *rpc.Error) {
+	called, err := s.findTool(chosen, message.Name)
 	if err == nil {
 		entry.tool = called.Name
 		var result tool.Result
 		if result, err = called.Call(ctx, caller, message.Arguments); err == nil {
-			return result.Pieces()
+			return result.Pieces(), nil
 		}
+	}
+	if errors.Is(err, tool.ErrBusy) {
+		return nil, busyError()
 	}
 	var refusal *tool.Error
 	if !errors.As(err, &refusal) {
@@ -93,7 +105,11 @@ func (s *Server) callTool(ctx context.Context, caller tool.Caller, message *rpc.
 		refusal = tool.Errorf("internal", "the tool failed; the server's log has the cause")
 	}
 	entry.outcome = "tool_error"
-	return refusal.Pieces()
+	return refusal.Pieces(), nil
+}
+
+func busyError() *rpc.Error {
+	return &rpc.Error{Kind: rpc.Busy, Code: rpc.CodeTransport, Message: rpc.BusyMessage}
 }
 
 func internalError() *rpc.Error {

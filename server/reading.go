@@ -61,6 +61,7 @@ type reading struct {
 	mask             func(string) string // hides a local path from a stranger
 
 	server    *Server
+	caller    tool.Caller
 	toolName  string
 	arguments []byte
 	start     cursor // where the page starts; zero but for a call with a cursor
@@ -84,7 +85,7 @@ func ledgerTool[In any](s *Server, spec tool.Spec, answer func(context.Context, 
 	spec.OpenWorld = true
 	decode := tool.Decoder[In](spec)
 	return &tool.Tool{Spec: spec, Call: func(ctx context.Context, caller tool.Caller, arguments []byte) (tool.Result, error) {
-		r := &reading{server: s, toolName: spec.Name, arguments: arguments, budget: s.maxChars}
+		r := &reading{server: s, caller: caller, toolName: spec.Name, arguments: arguments, budget: s.maxChars}
 		in, err := decode(arguments)
 		if _, _, paging := sharedArgs(&in); err == nil && paging.Cursor != "" {
 			in, err = resume(r, paging.Cursor, decode)
@@ -99,10 +100,17 @@ func ledgerTool[In any](s *Server, spec tool.Spec, answer func(context.Context, 
 		if r.budget <= 0 {
 			r.budget = math.MaxInt32
 		}
-		if err := r.open(ctx, caller, string(point.At)); err != nil {
+		if err := r.open(ctx, string(point.At)); err != nil {
 			return tool.Result{}, err
 		}
-		result, err := s.answers.get(r, func() (tool.Result, error) { return answer(ctx, r, in) })
+		result, err := s.answers.get(r, func() (tool.Result, error) {
+			if r.budget > largeBudget {
+				if err := caller.SlowDown(ctx); err != nil {
+					return tool.Result{}, err
+				}
+			}
+			return answer(ctx, r, in)
+		})
 		if err != nil {
 			return tool.Result{}, r.explain(err)
 		}
@@ -119,9 +127,9 @@ func (r *reading) explain(err error) error {
 }
 
 // open chooses the snapshot: the cursor's, the one at a point, or the newest.
-func (r *reading) open(ctx context.Context, caller tool.Caller, point string) error {
+func (r *reading) open(ctx context.Context, point string) error {
 	s := r.server
-	r.origin, r.mask = s.describeSource(caller)
+	r.origin, r.mask = s.describeSource(r.caller)
 	view, err := s.ledger.Current(ctx)
 	if err != nil {
 		return r.unavailable(err)
@@ -198,6 +206,9 @@ func (r *reading) at(ctx context.Context, argument, point string) (*ledger.Snaps
 	r.fleeting = true
 	if pinned := r.server.pins.find(point); pinned != nil {
 		return pinned, ledger.Reach{}, nil
+	}
+	if err := r.caller.SlowDown(ctx); err != nil {
+		return nil, ledger.Reach{}, err
 	}
 	snapshot, reach, err := r.server.ledger.At(ctx, r.head, point)
 	if miss, ok := errors.AsType[*ledger.PointError](err); ok {

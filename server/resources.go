@@ -43,7 +43,7 @@ func resourceTemplates() []byte {
 
 // listResources lists the agents, then the live tasks, in pages pinned to a commit.
 func (s *Server) listResources(ctx context.Context, caller tool.Caller, params []byte) ([]byte, *rpc.Error) {
-	r := &reading{server: s, toolName: "resources/list"}
+	r := &reading{server: s, caller: caller, toolName: "resources/list"}
 	if sent := rawjson.Member(params, "cursor"); !rawjson.Absent(sent) && string(sent) != `""` {
 		token, _ := rawjson.Unquote(sent)
 		var ok bool
@@ -51,7 +51,7 @@ func (s *Server) listResources(ctx context.Context, caller tool.Caller, params [
 			return nil, rpc.Errorf(rpc.CodeInvalidParams, "cursor is not one that resources/list gave; leave it out to start again")
 		}
 	}
-	if err := r.open(ctx, caller, ""); err != nil {
+	if err := r.open(ctx, ""); err != nil {
 		return nil, resourceError(err, rpc.CodeInternal)
 	}
 	mark := "at commit " + r.Commit[:12]
@@ -122,7 +122,10 @@ func (s *Server) readResource(ctx context.Context, caller tool.Caller, params []
 // resourceError words a tool's refusal as a protocol error.
 func resourceError(err error, missing int) *rpc.Error {
 	refusal, ok := errors.AsType[*tool.Error](err)
-	if !ok {
+	switch {
+	case errors.Is(err, tool.ErrBusy):
+		return busyError()
+	case !ok:
 		return internalError()
 	}
 	code := rpc.CodeInternal

@@ -41,6 +41,9 @@ type Options struct {
 	// or "all". Empty means core.
 	Toolsets []string
 
+	// OptionalToolsets are further ones that a [Request] may ask for.
+	OptionalToolsets []string
+
 	// MaxChars is the budget of a ledger answer, for its text blocks together and
 	// again for its structuredContent, unless the caller sets another. Zero means
 	// 40,000; a negative number means none.
@@ -58,8 +61,9 @@ type Options struct {
 type Server struct {
 	ledger   *ledger.Ledger
 	demo     bool
-	filesDir string // absolute, or ""
-	offered  selection
+	filesDir string    // absolute, or ""
+	offered  selection // by default
+	allowed  selection
 	maxChars int
 	sdk      *rpc.SDK
 	log      *slog.Logger
@@ -82,11 +86,16 @@ func New(options Options) (*Server, error) {
 			Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Resources: &mcp.ResourceCapabilities{}},
 		}),
 	}
-	chosen, err := selectToolsets(options.Toolsets)
+	chosen, err := selectToolsets(options.Toolsets, everyToolset())
+	if err != nil {
+		return nil, err
+	}
+	optional, err := selectToolsets(options.OptionalToolsets, everyToolset())
 	if err != nil {
 		return nil, err
 	}
 	s.offered = cmp.Or(chosen, coreOnly)
+	s.allowed = s.offered | optional
 	if options.FilesDir != "" {
 		if s.filesDir, err = existingFolder(options.FilesDir); err != nil {
 			return nil, fmt.Errorf("the files folder: %w", err)
@@ -134,6 +143,14 @@ type Request struct {
 	// Local says that the caller is this machine's user, as over stdio: it may
 	// name any file and is shown local paths. Leave it false for strangers.
 	Local bool
+
+	// Toolsets, if not empty, replaces the server's default for this message. It
+	// may name those of [Server.Toolsets], or "all" for all of them.
+	Toolsets []string
+
+	// AdmitSlow, if set, is asked before work that may take long, such as reading
+	// history, and may be asked again. It may wait. If it says no, the reply is [Busy].
+	AdmitSlow func(context.Context) bool
 }
 
 // Headers are the values of the HTTP headers MCP-Protocol-Version, Mcp-Method
@@ -149,6 +166,10 @@ type Reply struct {
 
 	// Body is one JSON-RPC response with no line break, or nil if Kind is [Silent].
 	Body []byte
+
+	// Method, Tool and Outcome label the message for metrics. Each is one of a
+	// few words of the server's own, never the caller's text; Tool may be empty.
+	Method, Tool, Outcome string
 }
 
 // Kind sorts replies as far as a transport needs to.
@@ -161,10 +182,14 @@ const (
 	Refused  = Kind(rpc.Refused)  // 400: not a request that can be acted on
 	Unknown  = Kind(rpc.Unknown)  // 404: an unknown method, under revision 2026-07-28
 	Failed   = Kind(rpc.Failed)   // 500: the server's own fault
+	Busy     = Kind(rpc.Busy)     // 503: slow work was not admitted
 )
 
 // Handle answers one message. Whatever is wrong with it becomes the reply.
 func (s *Server) Handle(ctx context.Context, request Request) Reply {
-	reply := s.handleMessage(ctx, request)
-	return Reply{Kind: Kind(reply.Kind), Notifications: reply.Notifications, Body: reply.Body}
+	reply, entry := s.handleMessage(ctx, request)
+	return Reply{
+		Kind: Kind(reply.Kind), Notifications: reply.Notifications, Body: reply.Body,
+		Method: entry.method, Tool: entry.tool, Outcome: entry.outcome,
+	}
 }

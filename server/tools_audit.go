@@ -36,6 +36,9 @@ type auditInput struct {
 
 func audit(ctx context.Context, r *reading, in auditInput) (tool.Result, error) {
 	r.fleeting = true
+	if err := r.caller.SlowDown(ctx); err != nil {
+		return tool.Result{}, err
+	}
 	report, err := r.server.ledger.Audit(ctx, r.Snapshot, string(in.ExpectedCommit))
 	if err != nil {
 		return tool.Result{}, tool.Errorf(tool.CodeBadArgument, "expected_commit: %s", r.mask(err.Error()))

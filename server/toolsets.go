@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/plain"
-	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 	"github.com/cwi-mcp/cwi-mcp/internal/tool"
 )
 
@@ -31,14 +30,19 @@ type selection uint
 
 const coreOnly selection = 1
 
-// selectToolsets reads a list of names; none gives 0.
-func selectToolsets(names []string) (selection, error) {
+func everyToolset() selection { return 1<<len(toolsets) - 1 }
+
+// selectToolsets reads a list of names, each of which must be among every; no
+// names give 0.
+func selectToolsets(names []string, every selection) (selection, error) {
 	var chosen selection
-	every := selection(1)<<len(toolsets) - 1
 	for _, name := range names {
 		name = strings.ToLower(strings.TrimSpace(name))
 		i := slices.IndexFunc(toolsets, func(t toolset) bool { return t.name == name })
 		switch {
+		case i >= 0 && every&(1<<i) == 0:
+			return 0, fmt.Errorf("the toolset %s is off on this server, which offers %s; its operator can add it to --optional-toolsets (CWI_OPTIONAL_TOOLSETS)",
+				name, strings.Join(every.names(), ", "))
 		case i >= 0:
 			chosen |= 1 << i
 		case name == "all":
@@ -83,8 +87,11 @@ func (s *Server) findTool(chosen selection, name []byte) (*tool.Tool, error) {
 	}
 	for i, t := range toolsets {
 		if off, _ := s.tools(1 << i).Find(name); off != nil {
-			text, _ := rawjson.Unquote(name)
-			refusal.Notes = []string{fmt.Sprintf("%s is in the toolset %s, which is off. The operator turns it on with --toolsets (CWI_TOOLSETS).", text, t.name)}
+			cure := "The operator turns it on with --toolsets (CWI_TOOLSETS)."
+			if s.allowed&(1<<i) != 0 {
+				cure = "Add ?toolsets=" + strings.Join((chosen|1<<i).names(), ",") + " to the server's URL."
+			}
+			refusal.Notes = []string{fmt.Sprintf("%s is in the toolset %s, which is off. %s", off.Name, t.name, cure)}
 		}
 	}
 	return nil, refusal

@@ -2,12 +2,15 @@ package cli
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"math"
 	"net"
+	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/cwi-mcp/cwi-mcp/bridge"
 	"github.com/cwi-mcp/cwi-mcp/internal/version"
@@ -15,20 +18,57 @@ import (
 
 type httpSettings struct {
 	settings
-	bridge bridge.Options
-	bind   string
-	port   int
+	bridge            bridge.Options
+	bind              string
+	port              int
+	metrics           string
+	certFile, keyFile string
 }
 
 func (s *httpSettings) options() []option {
+	b := &s.bridge
 	return append([]option{
 		{"port", "PORT", "N", "3000", "The port to listen on; 0 picks a free one.", number(&s.port, 0, math.MaxUint16)},
 		{"bind", "BIND", "ADDRESS", "0.0.0.0", "The address to listen on.", text(&s.bind)},
-		{"rate", "CWI_RATE", "N", "60", "Requests a minute for each client address; 0 for no limit.", number(&s.bridge.Rate, 0, math.MaxInt32)},
-		{"allowed-hosts", "CWI_ALLOWED_HOSTS", "LIST", "", "The host names by which this server is reached; * for any.", list(&s.bridge.AllowedHosts)},
-		{"allowed-origins", "CWI_ALLOWED_ORIGINS", "LIST", "", "The web origins whose pages may call; * for any.", list(&s.bridge.AllowedOrigins)},
+		{"rate", "CWI_RATE", "N", "60", "Requests a minute for each client address; 0 for no limit.", number(&b.Rate, 0, math.MaxInt32)},
+		{"rate-ranges", "CWI_RATE_RANGES", "LIST", "", "Other rates for each address in a range, like 160.79.104.0/21=600.", rangeRates(&b.RangeRates)},
+		{"client-ip-header", "CWI_CLIENT_IP_HEADER", "NAME", "", "The header in which your proxy gives the client's address.", text(&b.ClientIPHeader)},
+		{"trusted-proxies", "CWI_TRUSTED_PROXIES", "LIST", "", "Your proxies' address ranges; X-Forwarded-For is read past them.", ranges(&b.TrustedProxies)},
+		{"max-concurrent", "CWI_MAX_CONCURRENT", "N", "256", "Ordinary messages answered at once; more get 503.", number(&b.MaxConcurrent, 1, 1<<20)},
+		{"allowed-hosts", "CWI_ALLOWED_HOSTS", "LIST", "", "The host names by which this server is reached; * for any.", list(&b.AllowedHosts)},
+		{"allowed-origins", "CWI_ALLOWED_ORIGINS", "LIST", "", "The web origins whose pages may call; * for any.", list(&b.AllowedOrigins)},
+		{"optional-toolsets", "CWI_OPTIONAL_TOOLSETS", "LIST", "", "Toolsets that are off unless a client's URL has ?toolsets=.", list(&s.server.OptionalToolsets)},
 		{"files-dir", "CWI_FILES_DIR", "DIR", "", "The one folder in which needledrop_verify may read files.", path(&s.server.FilesDir)},
+		{"metrics-addr", "CWI_METRICS_ADDR", "HOST:PORT", "", "Serve Prometheus metrics at /metrics on this other address.", text(&s.metrics)},
+		{"tls-cert", "CWI_TLS_CERT", "FILE", "", "Speak HTTPS with this PEM certificate chain.", path(&s.certFile)},
+		{"tls-key", "CWI_TLS_KEY", "FILE", "", "The certificate's PEM key.", path(&s.keyFile)},
 	}, s.settings.options("info")...)
+}
+
+// complete turns what was given into the bridge's terms.
+func (s *httpSettings) complete(getenv func(string) string) error {
+	if s.bridge.Rate == 0 {
+		s.bridge.Rate = -1
+	}
+	// Render and Fly.io tell a service its public name.
+	if name := getenv("RENDER_EXTERNAL_HOSTNAME"); name != "" {
+		s.bridge.AllowedHosts = append(s.bridge.AllowedHosts, name)
+	}
+	if app := getenv("FLY_APP_NAME"); app != "" {
+		s.bridge.AllowedHosts = append(s.bridge.AllowedHosts, app+".fly.dev")
+	}
+	switch {
+	case s.certFile == "" && s.keyFile == "":
+		return nil
+	case s.certFile == "" || s.keyFile == "":
+		return badInput("--tls-cert (CWI_TLS_CERT) and --tls-key (CWI_TLS_KEY) go together; set both or neither")
+	}
+	certificate, err := tls.LoadX509KeyPair(s.certFile, s.keyFile)
+	if err != nil {
+		return badInput("--tls-cert and --tls-key must be PEM files of a certificate and its key: %w", err)
+	}
+	s.bridge.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
+	return nil
 }
 
 func runHTTP(ctx context.Context, p Process) error {
@@ -50,26 +90,46 @@ func runHTTP(ctx context.Context, p Process) error {
 	if err := apply(options, flags, p.Getenv); err != nil {
 		return err
 	}
-	if s.bridge.Rate == 0 {
-		s.bridge.Rate = -1
+	if err := s.complete(p.Getenv); err != nil {
+		return err
 	}
+	return s.serve(ctx, p.Stderr)
+}
 
-	core, err := s.open(p.Stderr)
+func (s *httpSettings) serve(ctx context.Context, stderr io.Writer) error {
+	log := newBatchWriter(stderr)
+	defer log.flush()
+	core, err := s.open(log)
 	if err != nil {
 		return err
 	}
 	defer core.Close()
+	s.bridge.Logger = s.server.Logger
 	handler, err := bridge.New(core, s.bridge)
 	if err != nil {
 		return badInput("%w", err)
 	}
+
+	if s.metrics != "" {
+		listener, err := net.Listen("tcp", s.metrics)
+		if err != nil {
+			return badInput("--metrics-addr (CWI_METRICS_ADDR): %w; write it like 127.0.0.1:9090", err)
+		}
+		routes := http.NewServeMux()
+		routes.Handle("GET /metrics", handler.Metrics())
+		service := &http.Server{Handler: routes, ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second}
+		defer service.Close()
+		go func() { _ = service.Serve(listener) }() // It ends only when closed.
+		fmt.Fprintf(stderr, "metrics on http://%s/metrics\n", listener.Addr())
+	}
+
 	host := strings.Trim(s.bind, "[]")
 	listener, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(s.port)))
 	if err != nil {
 		return fmt.Errorf("%w; choose another --port (PORT) or --bind (BIND)", err)
 	}
 	// Scripts written for CumulativeWebInc/cwi-mcp-server wait for this line.
-	fmt.Fprintf(p.Stderr, "%s-http v%s listening on %s (POST /mcp)\n", version.ServerName, version.Number,
+	fmt.Fprintf(stderr, "%s-http v%s listening on %s (POST /mcp)\n", version.ServerName, version.Number,
 		net.JoinHostPort(host, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)))
 	return handler.Serve(ctx, listener)
 }

@@ -14,6 +14,7 @@ import (
 type settings struct {
 	server   server.Options
 	logLevel slog.Level
+	logJSON  bool
 }
 
 func (s *settings) options(logLevel string) []option {
@@ -28,6 +29,7 @@ func (s *settings) options(logLevel string) []option {
 		{"toolsets", "CWI_TOOLSETS", "LIST", "", "The tools to offer, if not just core (the seven): core, history, all.", list(&s.server.Toolsets)},
 		{"max-chars", "CWI_MAX_CHARS", "N", "40000", "The size of a ledger answer, unless its caller sets another; 0 for no limit.", s.setMaxChars},
 		{"log-level", "CWI_LOG_LEVEL", "LEVEL", logLevel, "What to log on stderr: debug, info (each message), warn or error.", s.setLogLevel},
+		{"log-format", "CWI_LOG_FORMAT", "FORMAT", "text", "How to write the log: text or json.", s.setLogFormat},
 	}
 }
 
@@ -50,9 +52,19 @@ func (s *settings) setLogLevel(value string) error {
 	return nil
 }
 
+func (s *settings) setLogFormat(value string) error {
+	if s.logJSON = value == "json"; !s.logJSON && value != "text" {
+		return fmt.Errorf("%q is neither text nor json", value)
+	}
+	return nil
+}
+
 // open makes the server, logging to stderr.
 func (s *settings) open(stderr io.Writer) (*server.Server, error) {
-	s.server.Logger = slog.New(slog.NewTextHandler(stderr, &slog.HandlerOptions{Level: s.logLevel}))
+	level := &slog.HandlerOptions{Level: s.logLevel}
+	if s.server.Logger = slog.New(slog.NewTextHandler(stderr, level)); s.logJSON {
+		s.server.Logger = slog.New(slog.NewJSONHandler(stderr, level))
+	}
 	core, err := server.New(s.server)
 	if err != nil {
 		return nil, badInput("%w", err)

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"fmt"
+	"math"
+	"net/netip"
 	"strconv"
 	"strings"
 	"time"
@@ -27,7 +29,7 @@ func path(target *string) func(string) error {
 
 func list(target *[]string) func(string) error {
 	return func(value string) error {
-		*target = strings.Fields(strings.ReplaceAll(value, ",", " "))
+		*target = split(value)
 		return nil
 	}
 }
@@ -58,3 +60,49 @@ func duration(target *time.Duration) func(string) error {
 		return nil
 	}
 }
+
+func ranges(target *[]netip.Prefix) func(string) error {
+	return func(value string) error {
+		for _, item := range split(value) {
+			parsed, err := parseRange(item)
+			if err != nil {
+				return err
+			}
+			*target = append(*target, parsed)
+		}
+		return nil
+	}
+}
+
+func rangeRates(target *map[netip.Prefix]int) func(string) error {
+	return func(value string) error {
+		*target = map[netip.Prefix]int{}
+		for _, item := range split(value) {
+			addresses, count, _ := strings.Cut(item, "=")
+			parsed, err := parseRange(addresses)
+			if err != nil {
+				return err
+			}
+			var rate int
+			if number(&rate, 0, math.MaxInt32)(count) != nil {
+				return fmt.Errorf("%q has no rate; write it like 192.0.2.0/24=600, or =0 for no limit", item)
+			}
+			(*target)[parsed] = rate
+		}
+		return nil
+	}
+}
+
+// parseRange reads a range in CIDR form, or one address.
+func parseRange(text string) (netip.Prefix, error) {
+	if address, err := netip.ParseAddr(text); err == nil {
+		return address.Unmap().Prefix(address.Unmap().BitLen())
+	}
+	parsed, err := netip.ParsePrefix(text)
+	if err != nil {
+		return parsed, fmt.Errorf("%q is not an address or a range like 192.0.2.0/24", text)
+	}
+	return parsed.Masked(), nil
+}
+
+func split(list string) []string { return strings.Fields(strings.ReplaceAll(list, ",", " ")) }

@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -52,13 +51,10 @@ func runPage(t *testing.T, name string) {
 			shown[len(shown)-1] = block[2]
 		}
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	listener.Close()
 	cmd := exec.Command(testenv.Program(t, "bash"), "-c", script)
 	cmd.Dir = testenv.Root(t)
 	cmd.Env = append(os.Environ(), "TMPDIR="+t.TempDir(), "CWI_LEDGER=demo", "CWI_CACHE_DIR="+t.TempDir(),
-		"PATH="+binaries+string(os.PathListSeparator)+os.Getenv("PATH"), fmt.Sprint("PORT=", listener.Addr().(*net.TCPAddr).Port))
+		"PATH="+binaries+string(os.PathListSeparator)+os.Getenv("PATH"), fmt.Sprint("PORT=", freePort(t)))
 	outputs := strings.Split(finish(t, cmd, "").stdout, separator)
 	if len(shown) == 0 || len(outputs) != len(shown)+1 {
 		t.Fatalf("%d blocks gave %d outputs: %q", len(shown), len(outputs)-1, outputs)

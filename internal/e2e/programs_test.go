@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -78,7 +79,8 @@ func (o outcome) want(t *testing.T, code int, stdout, stderr string) {
 
 // A service is a running cwi-mcp-http.
 type service struct {
-	url  string // with no path
+	url  string   // with no path
+	said []string // on stderr, before it listened
 	cmd  *exec.Cmd
 	wait func() error // for the process to end
 }
@@ -100,16 +102,22 @@ func startService(t *testing.T, cmd *exec.Cmd) service {
 		_ = cmd.Process.Kill() // It may have ended already.
 		_ = s.wait()
 	})
-	var before []string
-	for lines := bufio.NewScanner(stderr); lines.Scan(); before = append(before, lines.Text()) {
+	for lines := bufio.NewScanner(stderr); lines.Scan(); s.said = append(s.said, lines.Text()) {
 		if match := listening.FindStringSubmatch(lines.Text()); match != nil {
 			go func() { _, _ = io.Copy(io.Discard, stderr) }()
 			s.url = "http://127.0.0.1:" + match[1]
 			return s
 		}
 	}
-	t.Fatalf("cwi-mcp-http did not start: %q", before)
+	t.Fatalf("cwi-mcp-http did not start: %q", s.said)
 	return s
+}
+
+func freePort(t *testing.T) int {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer listener.Close()
+	return listener.Addr().(*net.TCPAddr).Port
 }
 
 func must(t *testing.T, err error) {

@@ -7,25 +7,42 @@ import (
 	"net/http"
 )
 
-// ErrTooLarge is returned by [ReadBody] for a body past its limit.
-var ErrTooLarge = errors.New("the body is too large")
+// SmallBody is the size up to which a body needs no leave to be read.
+const SmallBody = 32 << 10
+
+// Errors of [ReadBody].
+var (
+	ErrTooLarge = errors.New("the body is too large")
+	ErrNoRoom   = errors.New("there is no room for another large body")
+)
 
 // ReadBody reads a body of at most limit bytes, chunked or not. One that is
-// declared larger is refused unread.
-func ReadBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
-	if r.ContentLength > limit {
+// declared larger is refused unread. Once more than [SmallBody] bytes have
+// really arrived, it asks reserve for the most that it may come to hold, so
+// clients that send little hold little.
+func ReadBody(w http.ResponseWriter, r *http.Request, limit int64, reserve func(bytes int64) bool) ([]byte, error) {
+	size := r.ContentLength
+	switch {
+	case size > limit:
 		return nil, ErrTooLarge
-	}
-	// A declared length is believed only so far: memory follows what arrives.
-	const believed = 64 << 10
-	if r.ContentLength >= 0 && r.ContentLength <= believed {
-		body := make([]byte, r.ContentLength)
+	case size >= 0 && size <= SmallBody:
+		body := make([]byte, size)
 		_, err := io.ReadFull(r.Body, body)
 		return body, err
+	case size < 0:
+		size = limit
 	}
-	body := bytes.NewBuffer(make([]byte, 0, believed))
-	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, limit))
-	if tooLarge := (*http.MaxBytesError)(nil); errors.As(err, &tooLarge) {
+	var body bytes.Buffer
+	source := http.MaxBytesReader(w, r.Body, limit)
+	_, err := body.ReadFrom(io.LimitReader(source, SmallBody+1))
+	if err == nil && body.Len() > SmallBody {
+		if !reserve(size) {
+			return nil, ErrNoRoom
+		}
+		body.Grow(int(size) - body.Len() + bytes.MinRead)
+		_, err = body.ReadFrom(source)
+	}
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return nil, ErrTooLarge
 	}
 	return body.Bytes(), err

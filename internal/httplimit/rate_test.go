@@ -18,7 +18,7 @@ func passes(l *Limiter, address string, now time.Time, tries int) (passed int) {
 }
 
 func TestAMinutesRequestsAreUsableAtOnceAndRefusalsAreFree(t *testing.T) {
-	l := NewLimiter(60)
+	l := NewLimiter(60, nil)
 	if got := passes(l, "192.0.2.1", start, 500); got != 60 {
 		t.Errorf("%d passed at once, want 60", got)
 	}
@@ -35,7 +35,7 @@ func TestAMinutesRequestsAreUsableAtOnceAndRefusalsAreFree(t *testing.T) {
 }
 
 func TestOneSubscriberIsOneClient(t *testing.T) {
-	l := NewLimiter(1)
+	l := NewLimiter(1, nil)
 	for _, step := range []struct {
 		address string
 		want    int
@@ -47,7 +47,7 @@ func TestOneSubscriberIsOneClient(t *testing.T) {
 }
 
 func TestAFloodOfAddressesResetsNobody(t *testing.T) {
-	l := NewLimiter(60)
+	l := NewLimiter(60, nil)
 	l.capacity = 100
 	passes(l, "192.0.2.1", start, 60)
 	address := netip.MustParseAddr("198.18.0.0")
@@ -63,5 +63,16 @@ func TestAFloodOfAddressesResetsNobody(t *testing.T) {
 	}
 	if got := passes(l, "192.0.2.9", start.Add(time.Minute), 100); got != 60 || len(l.clients) >= 100 {
 		t.Errorf("after the flood a newcomer got %d, with %d buckets kept", got, len(l.clients))
+	}
+}
+
+func TestTheNarrowestNamedRangeSetsTheRate(t *testing.T) {
+	l := NewLimiter(60, map[netip.Prefix]int{
+		netip.MustParsePrefix("192.0.2.0/24"): 200, netip.MustParsePrefix("192.0.2.8/32"): 0, netip.MustParsePrefix("2001:db8::/32"): 5,
+	})
+	for address, want := range map[string]int{"192.0.2.1": 200, "192.0.2.2": 200, "192.0.2.8": 500, "198.51.100.1": 60, "2001:db8::1": 5} {
+		if got := passes(l, address, start, 500); got != want {
+			t.Errorf("%s: %d passed, want %d", address, got, want)
+		}
 	}
 }

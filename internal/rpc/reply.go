@@ -13,7 +13,7 @@ const (
 	CodeMethodNotFound = -32601
 	CodeInvalidParams  = -32602
 	CodeInternal       = -32603
-	CodeTransport      = -32000 // refused before the message was read: a limit or a guard
+	CodeTransport      = -32000 // refused by a limit or a guard
 	CodeHeaderMismatch = -32020
 	CodeRevision       = -32022
 )
@@ -28,7 +28,11 @@ const (
 	Refused              // not a request that can be acted on
 	Unknown              // an unknown method, where the revision wants that told apart
 	Failed               // our own fault
+	Busy                 // there is no room for the work now
 )
+
+// BusyMessage is what a request is told when there is no room for it.
+const BusyMessage = "the server is busy; wait a second and send the request again"
 
 // A Reply is what a message gets.
 type Reply struct {

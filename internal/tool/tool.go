@@ -5,6 +5,7 @@ package tool
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
@@ -27,6 +28,20 @@ type Caller struct {
 	// Local means the user of this machine, who may name its files and see
 	// its paths. Anyone else is a stranger.
 	Local bool
+
+	// AdmitSlow, if set, is asked before work that may take long.
+	AdmitSlow func(context.Context) bool
+}
+
+// ErrBusy ends a call whose slow work was not admitted.
+var ErrBusy = errors.New("no room for slow work")
+
+// SlowDown returns [ErrBusy] if the transport has no room for slow work now.
+func (c Caller) SlowDown(ctx context.Context) error {
+	if c.AdmitSlow != nil && !c.AdmitSlow(ctx) {
+		return ErrBusy
+	}
+	return nil
 }
 
 // A Tool is a [Spec] and the function behind it.
