@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
@@ -40,6 +41,9 @@ func audit(ctx context.Context, r *reading, in auditInput) (tool.Result, error) 
 		return tool.Result{}, err
 	}
 	report, err := r.server.ledger.Audit(ctx, r.Snapshot, string(in.ExpectedCommit))
+	if _, closed := errors.AsType[*ledger.UnavailableError](err); closed || err != nil && ctx.Err() != nil {
+		return tool.Result{}, r.unavailable(err)
+	}
 	if err != nil {
 		return tool.Result{}, tool.Errorf(tool.CodeBadArgument, "expected_commit: %s", r.mask(err.Error()))
 	}
