@@ -19,6 +19,9 @@ var commitOrPrefix = regexp.MustCompile(`^[0-9a-f]{7,40}$`)
 // fetched as needed, and the newest commits are judged first. Progress is kept in
 // the cache, so a later audit, by any process, judges only what is new.
 //
+// If head is the last good snapshot and the branch has moved on to a commit that
+// cannot be served, that commit is audited in its place.
+//
 // expectedCommit, unless empty, is 7 to 40 hex digits of a commit that the caller
 // saw earlier. It affects this report only.
 //
@@ -34,10 +37,20 @@ func (l *Ledger) Audit(ctx context.Context, head *Snapshot, expectedCommit strin
 	defer cancel()
 	defer context.AfterFunc(l.ctx, cancel)()
 
+	// A head that cannot be served must not hide behind the last good one.
+	latest := l.status.Load()
+	if latest.unserved != nil && head == latest.snapshot {
+		head = latest.unserved
+	}
+	unchecked := latest.unserved == nil && (latest.problem != "" || !l.recent(latest) && latest.running != nil)
+
 	flight, started := l.beginAudit(head)
 	var anchor *AnchorCheck
 	if expected != "" {
-		anchor = l.checkAnchor(patience, head, expected)
+		if anchor = l.checkAnchor(patience, head, expected); unchecked && anchor.Answer == anchorDescends {
+			anchor.Answer = anchorUnknown
+			anchor.Reason = "the last head seen, " + head.Commit + ", descends from it, but the repository could not be checked for a later one"
+		}
 	}
 	ended := flight.await(patience)
 	if ended && !started && flight.head.Commit != head.Commit { // It set out before head was known.
@@ -50,7 +63,11 @@ func (l *Ledger) Audit(ctx context.Context, head *Snapshot, expectedCommit strin
 	if l.ctx.Err() != nil {
 		return nil, &UnavailableError{Reason: "the ledger is closed, because the program is stopping"}
 	}
-	return l.auditReport(head, flight.outcome.Load(), !ended, anchor), nil
+	report := l.auditReport(head, flight.outcome.Load(), !ended, anchor)
+	if unchecked {
+		report.NotProved = append(report.NotProved, "Anything after commit "+head.Commit+": the repository could not be checked for later ones.")
+	}
+	return report, nil
 }
 
 const (

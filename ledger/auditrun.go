@@ -64,7 +64,9 @@ func (l *Ledger) beginAudit(head *Snapshot) (f *auditFlight, started bool) {
 		return last, false
 	}
 	f = &auditFlight{ledger: l, head: head, done: make(chan struct{})}
-	if s := l.status.Load(); s.snapshot != nil {
+	if s := l.status.Load(); s.unserved != nil {
+		f.head, f.checkedAt = s.unserved, s.unservedAt
+	} else if s.snapshot != nil {
 		f.head, f.checkedAt = s.snapshot, s.checkedAt
 	}
 	outcome := &auditOutcome{}

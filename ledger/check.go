@@ -31,7 +31,11 @@ func (l *Ledger) check(s *status) (err error) {
 	if errors.Is(err, gitmirror.ErrDamaged) {
 		head, snapshot, err = l.loadHead(s.snapshot) // now that the source knows, it repairs
 	}
+	s.unserved = nil
 	if err != nil {
+		if head.ID != "" && head.ID == l.rejected.commit {
+			s.unserved, s.unservedAt = &Snapshot{Ref: head.Ref, Commit: head.ID, CommittedAt: head.Time}, s.running.began
+		}
 		return err
 	}
 	s.snapshot, s.checkedAt = snapshot, s.running.began

@@ -10,6 +10,11 @@ type status struct {
 	snapshot  *Snapshot // the last good one, or nil
 	checkedAt time.Time // when snapshot was last known to be the head
 
+	// unserved is the head that the last check found, if its state.json will not
+	// do. It has no State.
+	unserved   *Snapshot
+	unservedAt time.Time
+
 	ended   time.Time     // of this process's last check; zero before the first
 	pause   time.Duration // from then until the next is due
 	problem string        // why it failed, or ""

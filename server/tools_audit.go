@@ -73,7 +73,7 @@ func audit(ctx context.Context, r *reading, in auditInput) (tool.Result, error) 
 func coverageNote(covered ledger.Coverage) string {
 	switch {
 	case covered.Complete:
-		return fmt.Sprintf("All %d commits were checked, from the first to the head.", covered.Commits)
+		return fmt.Sprintf("All %d commits were checked, from the first to %s.", covered.Commits, covered.To)
 	case covered.Running:
 		return fmt.Sprintf("PARTIAL: %d commits have been checked so far, and the audit is still running. Call again for more.", covered.Commits)
 	}

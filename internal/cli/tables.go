@@ -43,6 +43,9 @@ func (s *session) audit(ctx context.Context, _ []string) error {
 		covered := rawjson.Member(facts, "covered")
 		report := fmt.Sprintf("%s\nCovered %s commits, from %s to %s.", table(facts, "findings", "kind", "commit", "task_id", "detail"),
 			cell(covered, "commits"), cell(covered, "from"), cell(covered, "to"))
+		if string(rawjson.Member(covered, "complete")) != "true" {
+			report += " PARTIAL: that is not the whole history."
+		}
 		if anchor := rawjson.Member(facts, "anchor"); anchor != nil {
 			report += fmt.Sprintf("\nExpected commit %s: %s. %s", cell(anchor, "commit"), cell(anchor, "answer"), cell(anchor, "reason"))
 		}
