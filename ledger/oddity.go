@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
@@ -119,15 +120,15 @@ func (r fieldReader) text(key string, raw json.RawMessage) string {
 	return ""
 }
 
-// time reads an RFC 3339 time, whose seconds may be left out. A time with no
-// zone is not read: the zone would be a guess.
+// time reads an RFC 3339 time, which may lack its seconds or the colon in its
+// offset, or have a space for the T. A time with no zone is not read: the zone would be a guess.
 func (r fieldReader) time(key string, raw json.RawMessage) time.Time {
 	if rawjson.Absent(raw) {
 		return time.Time{}
 	}
 	if rawIsString(raw) {
-		text := rawString(raw)
-		for _, layout := range [...]string{time.RFC3339, "2006-01-02T15:04Z07:00"} {
+		text := strings.Replace(rawString(raw), " ", "T", 1)
+		for _, layout := range [...]string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04Z0700"} {
 			// An offset can push the year out of the range that JSON encoders accept.
 			if t, err := time.Parse(layout, text); err == nil && t.UTC().Year() >= 1 && t.UTC().Year() <= 9999 {
 				return t.UTC()

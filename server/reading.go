@@ -68,11 +68,14 @@ type reading struct {
 	limit     int    // of records; 0 for none
 	budget    int
 	facts     tool.Result // go before the answer, and count against the budget
+	reach     tool.Result // the part of them that is about the history
 
 	// settled, if set, gives a choice of the first page that later ones must not
 	// make again. They find it in start.settled.
 	settled func() string
 
+	point    string    // the argument at
+	unplaced []string  // commits served without finding them on the branch
 	clock    time.Time // set by now
 	fleeting bool      // the answer depends on more than the snapshot, so it is not kept
 }
@@ -139,6 +142,7 @@ func (r *reading) open(ctx context.Context, point string) error {
 	r.origin.checking = view.Checking
 	r.origin.checkedAt, r.origin.age = view.CheckedAt.Unix(), max(0, time.Since(view.CheckedAt)).Truncate(time.Second)
 
+	r.point = point
 	var reach ledger.Reach
 	switch pinned := r.start.commit; {
 	case pinned == r.head.Commit, pinned == "" && point == "":
@@ -151,10 +155,21 @@ func (r *reading) open(ctx context.Context, point string) error {
 		return r.explain(err)
 	}
 	r.origin.snapshot = r.Snapshot
-	if r.facts = s.encode(r.origin); reach.Commits > 0 {
-		r.facts = r.facts.Then(reachFacts(reach, r.mask))
-	}
+	r.setFacts(reach)
 	return nil
+}
+
+// setFacts says where the answer comes from, given how far the history was searched.
+func (r *reading) setFacts(reach ledger.Reach) {
+	if reach.Commits > 0 {
+		r.reach = reachFacts(reach, r.mask)
+	}
+	if r.facts = r.server.encode(r.origin); r.fleeting {
+		r.facts = r.facts.Then(r.reach)
+	}
+	for _, commit := range r.unplaced {
+		r.facts = r.facts.WithNotes("Commit " + commit + " was served before; that it is still on the branch was not checked. ledger_audit's expected_commit checks that.")
+	}
 }
 
 func (s *Server) describeSource(caller tool.Caller) (o origin, mask func(string) string) {
@@ -204,13 +219,16 @@ var pointCodes = map[ledger.PointKind]string{
 // at returns the snapshot at the point that the named argument gives.
 func (r *reading) at(ctx context.Context, argument, point string) (*ledger.Snapshot, ledger.Reach, error) {
 	r.fleeting = true
-	if pinned := r.server.pins.find(point); pinned != nil {
-		return pinned, ledger.Reach{}, nil
+	snapshot, reach, err := r.server.pins.find(point), ledger.Reach{}, error(nil)
+	if snapshot == nil {
+		if err := r.caller.SlowDown(ctx); err != nil {
+			return nil, reach, err
+		}
+		snapshot, reach, err = r.server.ledger.At(ctx, r.head, point)
 	}
-	if err := r.caller.SlowDown(ctx); err != nil {
-		return nil, ledger.Reach{}, err
+	if err == nil && reach.Commits == 0 && snapshot.Commit != r.head.Commit && r.start.commit == "" {
+		r.unplaced = append(r.unplaced, snapshot.Commit)
 	}
-	snapshot, reach, err := r.server.ledger.At(ctx, r.head, point)
 	if miss, ok := errors.AsType[*ledger.PointError](err); ok {
 		refusal := tool.Errorf(pointCodes[miss.Kind], "%s: %s", argument, r.mask(miss.Reason))
 		if miss.Reach.Commits > 0 {
@@ -222,33 +240,6 @@ func (r *reading) at(ctx context.Context, argument, point string) (*ledger.Snaps
 		return nil, reach, r.unavailable(err)
 	}
 	return snapshot, reach, nil
-}
-
-// now returns the moment against which deadlines, idleness and ages are judged:
-// the clock for the present; for a past state or the demo, that state's own
-// time; and for a later page, the first page's.
-func (r *reading) now() time.Time {
-	r.fleeting = true
-	switch {
-	case !r.clock.IsZero():
-	case !r.start.now.IsZero():
-		r.clock = r.start.now
-	case r.Commit == r.head.Commit && r.origin.kind != Demo:
-		r.clock = time.Now().Truncate(time.Millisecond)
-	case r.UpdatedAt().IsZero():
-		r.clock = r.CommittedAt
-	default:
-		r.clock = r.UpdatedAt()
-	}
-	return r.clock
-}
-
-// clockNotes says what [reading.now] was, if the answer used it.
-func (r *reading) clockNotes() []string {
-	if r.clock.IsZero() {
-		return nil
-	}
-	return []string{"Deadlines and ages are judged as of " + stamp(r.clock) + "."}
 }
 
 // archiveNotes says if some of the archive could not be read. Every answer that

@@ -64,6 +64,7 @@ func TestFiltersAndSorts(t *testing.T) {
 		`"overdue":true`:                          "01AA 01AB 01B +0",
 		`"idle_hours":10.5,"at":"1"`:              "01AA 01B +0",
 		`"stuck":true,"at":"1","sort":"changed"`:  "01B 01AB +0",
+		`"idle_hours":0`:                          "01AA 01AB 01B +0",
 		`"sort":"-changed","limit":"3"`:           "01AB 01AA 01D +2",
 		`"sort":"deadline"`:                       "01C 01AB 01AA 01B 01D +2",
 		`"sort":"priority"`:                       "01AB 01B 01AA 01C 01D +2",

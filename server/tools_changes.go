@@ -11,7 +11,6 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/internal/ledgerquery"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 	"github.com/cwi-mcp/cwi-mcp/internal/tool"
-	"github.com/cwi-mcp/cwi-mcp/internal/when"
 	"github.com/cwi-mcp/cwi-mcp/ledger"
 )
 
@@ -72,7 +71,7 @@ type spanStart struct {
 }
 
 func changes(ctx context.Context, r *reading, in changesInput) (tool.Result, error) {
-	start, err := r.spanStart(ctx, cmp.Or(strings.TrimSpace(string(in.Since)), "24h"), string(in.At))
+	start, err := r.spanStart(ctx, cmp.Or(strings.TrimSpace(string(in.Since)), "24h"))
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -104,21 +103,7 @@ func changes(ctx context.Context, r *reading, in changesInput) (tool.Result, err
 	})
 }
 
-// asTime reads a point that is a time, a date or an age. As in [ledger.Ledger.At],
-// seven hex digits or more are a commit, even if they could be an age in days.
-func asTime(point string, now time.Time) (t time.Time, dateOnly, ok bool) {
-	point = strings.TrimSpace(point)
-	if len(point) >= 7 && strings.Trim(point, "0123456789abcdef") == "" {
-		return t, false, false
-	}
-	if label, rest, _ := strings.Cut(point, ":"); strings.EqualFold(label, "time") {
-		point = rest
-	}
-	t, dateOnly, err := when.Parse(point, now)
-	return t, dateOnly, err == nil
-}
-
-func (r *reading) spanStart(ctx context.Context, since, end string) (spanStart, error) {
+func (r *reading) spanStart(ctx context.Context, since string) (spanStart, error) {
 	start, point := spanStart{basis: basisCompared}, since
 	asked, dateOnly, timed := asTime(since, r.now())
 	if timed {
@@ -135,17 +120,15 @@ func (r *reading) spanStart(ctx context.Context, since, end string) (spanStart, 
 		var err error
 		start.snapshot, _, err = r.at(ctx, "the cursor's start", settled)
 		return start, err
-	case timed && asked.After(r.spanEnd(end)):
-		return start, startsAfterEnd(asked, r.spanEnd(end))
+	case timed && asked.After(r.spanEnd()):
+		return start, startsAfterEnd(asked, r.spanEnd())
 	case timed && !start.after.Before(r.CommittedAt):
 		start.snapshot = r.Snapshot // Nothing is newer, and no history is needed to say so.
 		return start, nil
 	}
 
 	snapshot, reach, err := r.at(ctx, "since", point)
-	if reach.Commits > 0 { // It replaces what the search for the end found.
-		r.facts = r.server.encode(r.origin).Then(reachFacts(reach, r.mask))
-	}
+	r.setFacts(reach)
 	refusal, refused := errors.AsType[*tool.Error](err)
 	switch {
 	case err == nil && r.Commit != r.head.Commit && later(snapshot, r.Snapshot):
@@ -162,19 +145,12 @@ func (r *reading) spanStart(ctx context.Context, since, end string) (spanStart, 
 	return start, nil
 }
 
-// spanEnd returns the last moment of the span, which is later than its last
-// commit if the ledger was quiet.
-func (r *reading) spanEnd(at string) time.Time {
-	end, dateOnly, _ := asTime(at, time.Now())
-	if dateOnly {
-		end = end.Add(24*time.Hour - time.Nanosecond)
+// spanEnd returns the last moment of the span.
+func (r *reading) spanEnd() time.Time {
+	if r.CommittedAt.After(r.now()) {
+		return r.CommittedAt
 	}
-	for _, t := range []time.Time{r.now(), r.CommittedAt} {
-		if t.After(end) {
-			end = t
-		}
-	}
-	return end
+	return r.now()
 }
 
 // later goes by version where commits share a second.

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,21 +42,21 @@ func (s *Server) tasksTool() *tool.Tool {
 }
 
 type tasksInput struct {
-	State         string  `arg:"state"`
-	Assignee      string  `arg:"assignee"`
-	Creator       string  `arg:"creator"`
-	Type          string  `arg:"type"`
-	Priority      string  `arg:"priority"`
-	Words         string  `arg:"words"`
-	ChangedSince  string  `arg:"changed_since"`
-	ChangedBefore string  `arg:"changed_before"`
-	Overdue       bool    `arg:"overdue"`
-	IdleHours     float64 `arg:"idle_hours"`
-	Stuck         bool    `arg:"stuck"`
-	Archived      bool    `arg:"archived"`
-	Sort          string  `arg:"sort"`
-	CountBy       string  `arg:"count_by"`
-	View          string  `arg:"view"`
+	State         string   `arg:"state"`
+	Assignee      string   `arg:"assignee"`
+	Creator       string   `arg:"creator"`
+	Type          string   `arg:"type"`
+	Priority      string   `arg:"priority"`
+	Words         string   `arg:"words"`
+	ChangedSince  string   `arg:"changed_since"`
+	ChangedBefore string   `arg:"changed_before"`
+	Overdue       bool     `arg:"overdue"`
+	IdleHours     *float64 `arg:"idle_hours"`
+	Stuck         bool     `arg:"stuck"`
+	Archived      bool     `arg:"archived"`
+	Sort          string   `arg:"sort"`
+	CountBy       string   `arg:"count_by"`
+	View          string   `arg:"view"`
 	pageArgs
 	pointArgs
 	budgetArgs
@@ -105,7 +106,10 @@ func (r *reading) filter(in tasksInput) (f ledgerquery.Filter, err error) {
 	const longest = 100 * 365 * 24 // hours; a Duration overflows not far past it
 	f = ledgerquery.Filter{
 		State: in.State, Type: in.Type, Priority: in.Priority, Words: strings.Fields(in.Words),
-		Overdue: in.Overdue, Stuck: in.Stuck, Idle: time.Duration(min(in.IdleHours, longest) * float64(time.Hour)),
+		Overdue: in.Overdue, Stuck: in.Stuck,
+	}
+	if in.IdleHours != nil {
+		f.Idle = max(1, time.Duration(min(*in.IdleHours, longest)*float64(time.Hour)))
 	}
 	if len(f.Words) > ledgerquery.MaxWords {
 		return f, tool.Errorf(tool.CodeBadArgument, "words has %d words, over the limit of %d; keep the rarest", len(f.Words), ledgerquery.MaxWords)
@@ -149,18 +153,21 @@ func status(task ledgerquery.Task) []byte {
 	if !task.ChangedAt.IsZero() {
 		record.String("changed_at", stamp(task.ChangedAt))
 	}
-	by, note := task.CreatedBy, []byte(nil)
-	for _, step := range task.History {
-		by = step.By
-	}
-	for step := range rawjson.Elements(rawjson.Member(task.JSON, "state_history")) {
-		if written := rawjson.Member(step, "note"); !rawjson.Absent(written) {
-			note = written
-		}
+	by := task.CreatedBy
+	if len(task.History) > 0 {
+		by = task.History[len(task.History)-1].By
 	}
 	record.Raw("changed_by", stringOrNull(by))
-	if note != nil {
-		record.Raw("last_note", note)
+	steps := slices.Collect(rawjson.Elements(rawjson.Member(task.JSON, "state_history")))
+	for i, step := range slices.Backward(steps) {
+		if note := rawjson.Member(step, "note"); !rawjson.Absent(note) && string(note) != `""` {
+			// A note from an earlier step must not pass for the reason for the last.
+			if record.Raw("last_note", note); i < len(steps)-1 {
+				record.Raw("last_note_on", rawjson.Member(step, "to"))
+				record.Raw("last_note_by", rawjson.Member(step, "by"))
+			}
+			break
+		}
 	}
 	return record.JSON()
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 	"github.com/cwi-mcp/cwi-mcp/ledger"
 )
 
@@ -52,6 +53,17 @@ func (t Task) Overdue(now time.Time) bool {
 // Idle reports whether t is open and has not changed for this long.
 func (t Task) Idle(now time.Time, least time.Duration) bool {
 	return t.Open() && !t.ChangedAt.IsZero() && now.Sub(t.ChangedAt) >= least
+}
+
+// Undated counts the open tasks that can be neither overdue nor idle, or not one
+// of the two, because a time of theirs cannot be read.
+func Undated(s *ledger.Snapshot) (count int) {
+	for _, task := range s.Tasks() {
+		if (Task{Task: task}).Open() && (task.ChangedAt.IsZero() || task.Deadline.IsZero() && !rawjson.Absent(rawjson.Member(task.JSON, "deadline_at"))) {
+			count++
+		}
+	}
+	return count
 }
 
 // Verifier returns who verified t, or "".

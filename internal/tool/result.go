@@ -30,10 +30,36 @@ type Size struct {
 }
 
 // Answer starts a result whose first text block is payload, indented. payload
-// is compact JSON.
+// is compact JSON, and stays so if indenting would make it many times larger, as
+// it can a deeply nested value that a caller sent.
 func Answer(payload []byte) Result {
-	text := rawjson.AppendIndent(make([]byte, 0, 2*len(payload)), plain.JSON(payload), 0)
+	text := plain.JSON(payload)
+	if len(text) < 4<<10 || indentation(text) < 3*len(text)+64<<10 {
+		text = rawjson.AppendIndent(make([]byte, 0, 2*len(text)), text, 0)
+	}
 	return Result{first: rawjson.AppendQuote(make([]byte, 0, len(text)+len(text)/4), text), size: Size{Text: characters(text)}}
+}
+
+// indentation returns about how many bytes indenting adds to compact JSON.
+func indentation(compact []byte) (added int) {
+	depth, quoted := 0, false
+	for i := 0; i < len(compact); i++ {
+		switch c := compact[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '{' || c == '[':
+			depth++
+			added += 4 * depth
+		case c == '}' || c == ']':
+			depth--
+		case c == ',':
+			added += 2 * depth
+		}
+	}
+	return added
 }
 
 // WithMembers adds members, compact and without braces, to structuredContent.
