@@ -46,6 +46,7 @@ func TestEnvelopes(t *testing.T) {
 		{`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"ledger_task"}}`, Answered, `"ERROR: unknown tool: ledger_task"},{"type":"text","text":"The nearest is ledger_tasks.`},
 		{`{"jsonrpc":"2.0","id":1,"method":"tools/list","params":null}`, Answered, `"tools":[`},
 		{`{"jsonrpc":"2.0","id":1,"method":"tools/list","params":{"cursor":null}}`, Answered, `"tools":[`},
+		{`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"needledrop_verify","_meta":{"progressToken":1,"x/y":[]}}}`, Answered, `chain intact`},
 		{`{"jsonrpc":"2.0","id":1,"method":"initialize"}`, Answered, `"protocolVersion":"2024-11-05","serverInfo":{"name":"cwi-mcp-server"`},
 		{`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":[]}}`, Answered, `"protocolVersion":"2025-06-18"`},
 		{`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2099-01-01"}}`, Answered, `"protocolVersion":"2025-11-25"`},
@@ -64,6 +65,13 @@ func TestEnvelopes(t *testing.T) {
 		if reply.Kind != c.kind || !strings.Contains(string(reply.Body), c.want) || (c.kind == Silent) != (reply.Body == nil) {
 			t.Errorf("%.150s\n got kind %d: %.400s\nwant kind %d: %s", c.message, reply.Kind, reply.Body, c.kind, c.want)
 		}
+	}
+}
+
+func TestNothingIsAdvertisedThatHoldsAStreamOpen(t *testing.T) {
+	for _, message := range []string{`"initialize"`, `"server/discover","params":{` + modernMeta + `}`} {
+		reply := demo(t).Handle(t.Context(), Request{Body: []byte(`{"jsonrpc":"2.0","id":1,"method":` + message + `}`)})
+		wantAll(t, string(reply.Body), `"capabilities":{"resources":{},"tools":{}}`)
 	}
 }
 
@@ -127,6 +135,9 @@ func TestRepliesFitTheOfficialSchemas(t *testing.T) {
 			{"tools/list", "", "ListToolsResult"},
 			{"tools/call", `"name":"ledger_tasks",`, "CallToolResult"},
 			{"tools/call", `"name":"nope",`, "CallToolResult"},
+			{"resources/list", "", "ListResourcesResult"},
+			{"resources/templates/list", "", "ListResourceTemplatesResult"},
+			{"resources/read", `"uri":"cwi://agents/Quill",`, "ReadResourceResult"},
 			{"nope", "", types[1]},
 		} {
 			reply := s.Handle(t.Context(), Request{Body: fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":%q,"params":{%s%s}}`, c[0], c[1], meta)})
