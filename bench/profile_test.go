@@ -16,7 +16,7 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/server"
 )
 
-// lastReply is a ResponseWriter that copies nothing.
+// lastReply is a ResponseWriter that keeps the last body in one buffer.
 type lastReply struct {
 	header http.Header
 	body   []byte
@@ -25,7 +25,7 @@ type lastReply struct {
 func (w *lastReply) Header() http.Header { return w.header }
 func (w *lastReply) WriteHeader(int)     {}
 func (w *lastReply) Write(body []byte) (int, error) {
-	w.body = body
+	w.body = append(w.body[:0], body...)
 	return len(body), nil
 }
 

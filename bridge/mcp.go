@@ -65,6 +65,7 @@ func (b *Bridge) serveMCP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	writeReply(w, r, reply)
+	rpc.Recycle(reply.Body)
 }
 
 func writeReply(w http.ResponseWriter, r *http.Request, reply server.Reply) {

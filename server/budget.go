@@ -97,6 +97,9 @@ func leftOut(omissions ...omission) tool.Result {
 // hiddenNotes warns of text that a reader would not see. The text itself is
 // never altered: [tool.Result] writes such characters as escapes.
 func hiddenNotes(shown []byte, owner string) (notes []string) {
+	if !plain.MayHide(shown) {
+		return nil
+	}
 	found := excerpt.Hidden(shown, owner)
 	for _, h := range found[:min(len(found), mostNamed)] {
 		place := plain.Short(h.Owner)

@@ -28,7 +28,7 @@ func (s *Server) handleMessage(ctx context.Context, request Request) (reply rpc.
 			s.log.Error("panic", "tool", entry.tool, "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
 			reply, entry.outcome = internalError().Reply(message.ID), "internal_error"
 		}
-		s.logMessage(ctx, entry, time.Since(started))
+		s.logMessage(ctx, entry, started)
 	}()
 
 	framing := "request must be one JSON object per line"
@@ -117,8 +117,15 @@ func internalError() *rpc.Error {
 		Message: "internal error: this is a fault in the server, and its log has the cause; other requests still work"}
 }
 
-func (s *Server) logMessage(ctx context.Context, entry record, took time.Duration) {
-	s.log.LogAttrs(ctx, slog.LevelInfo, "message",
-		slog.String("method", entry.method), slog.String("tool", entry.tool),
+// logMessage makes its own record, since the Logger would walk the stack each
+// time to find a source line that is always this one.
+func (s *Server) logMessage(ctx context.Context, entry record, started time.Time) {
+	if !s.log.Enabled(ctx, slog.LevelInfo) {
+		return
+	}
+	took := time.Since(started)
+	line := slog.NewRecord(started.Add(took), slog.LevelInfo, "message", 0)
+	line.AddAttrs(slog.String("method", entry.method), slog.String("tool", entry.tool),
 		slog.String("outcome", entry.outcome), slog.Duration("took", took))
+	_ = s.log.Handler().Handle(ctx, line) // A log that fails must not fail the answer.
 }

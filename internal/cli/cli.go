@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 
@@ -26,6 +27,11 @@ const (
 // softMemoryLimit makes the collector work harder before history work outgrows a
 // 512 MB host. It refuses nothing.
 const softMemoryLimit = 200 << 20
+
+// heapFloor is how much may be allocated between collections, however little is
+// live. With a ledger of a megabyte or two, the collector would otherwise run
+// every few hundred requests.
+const heapFloor = 12 << 20
 
 // A Process is what a program is given by the system.
 type Process struct {
@@ -57,6 +63,10 @@ func Main(program Program) int {
 	signal.Ignore(syscall.SIGPIPE)
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(softMemoryLimit)
+	}
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		// The collector counts this as live. It is never touched, so it takes no memory itself.
+		defer runtime.KeepAlive(make([]byte, heapFloor))
 	}
 	return program.Run(ctx, Process{os.Args[1:], os.Getenv, os.Stdin, os.Stdout, os.Stderr})
 }

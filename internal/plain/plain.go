@@ -2,6 +2,8 @@
 package plain
 
 import (
+	"bytes"
+	"encoding/binary"
 	"fmt"
 	"strings"
 	"unicode"
@@ -58,21 +60,45 @@ func escape(text string, hidden func(rune) bool) string {
 func JSON(compact []byte) []byte {
 	var out []byte
 	copied := 0
-	for i := 0; i < len(compact); i++ {
-		if compact[i] < 0x7f {
-			continue
-		}
+	for i := ASCII(compact); i < len(compact); i += ASCII(compact[i:]) {
 		r, size := utf8.DecodeRune(compact[i:])
 		if Hidden(r) {
 			out = AppendEscape(append(out, compact[copied:i]...), r)
 			copied = i + size
 		}
-		i += size - 1
+		i += size
 	}
 	if out == nil {
 		return compact
 	}
 	return append(out, compact[copied:]...)
+}
+
+// ASCII returns how many bytes at the start of text are below DEL.
+func ASCII(text []byte) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	rest := text
+	for ; len(rest) >= 8; rest = rest[8:] {
+		// Adding one sets the high bit of DEL.
+		if eight := binary.LittleEndian.Uint64(rest); (eight|(eight+ones))&highs != 0 {
+			break
+		}
+	}
+	for len(rest) > 0 && rest[0] < 0x7f {
+		rest = rest[1:]
+	}
+	return len(text) - len(rest)
+}
+
+// MayHide reports, quickly, whether compact JSON could hold a [Hidden] character
+// other than a tab or a line end, raw or escaped.
+func MayHide(compact []byte) bool {
+	for rest, found := compact, true; found; rest = rest[min(1, len(rest)):] {
+		if _, rest, found = bytes.Cut(rest, []byte(`\`)); len(rest) > 0 && (rest[0] == 'u' || rest[0] == 'b' || rest[0] == 'f') {
+			return true
+		}
+	}
+	return len(JSON(compact)) != len(compact)
 }
 
 // Short returns a [Line] of text for quoting in a message: its first 200

@@ -21,3 +21,28 @@ func TestShortCutsAtACharacterAndSaysSo(t *testing.T) {
 		t.Errorf("got %q and %q", Short(fits), Short(fits+"é"))
 	}
 }
+
+func TestASCIIStopsAtEveryOtherByteInEveryPlace(t *testing.T) {
+	for place := range 20 {
+		for b := range 256 {
+			text, want := []byte(strings.Repeat("~", 20)), 20
+			if text[place] = byte(b); b >= 0x7f {
+				want = place
+			}
+			if got := ASCII(text); got != want {
+				t.Fatalf("ASCII(%q) = %d, want %d", text, got, want)
+			}
+		}
+	}
+}
+
+func TestMayHideMissesNoSpelling(t *testing.T) {
+	for compact, want := range map[string]bool{
+		`"plain é — 😀"`: false, `"a\n\t\r\"\/"`: false, `"\\u202e\\"`: false, ``: false,
+		`"\u202e"`: true, `"\\\u200b"`: true, `"\n\b"`: true, `"\f"`: true, "\"12345678\u202e\"": true, "\"\x7f\"": true,
+	} {
+		if got := MayHide([]byte(compact)); got != want {
+			t.Errorf("MayHide(%q) = %v", compact, got)
+		}
+	}
+}

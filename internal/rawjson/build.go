@@ -53,11 +53,21 @@ func (o *Object) JSON() []byte {
 func Inside(object []byte) []byte { return object[1 : len(object)-1] }
 
 // Join makes a compact array of values.
-func Join(values [][]byte) []byte { return Array(values, func(value []byte) []byte { return value }) }
+func Join(values [][]byte) []byte {
+	size := len("[]")
+	for _, value := range values {
+		size += len(value) + len(",")
+	}
+	return appendArray(make([]byte, 0, size), values, func(value []byte) []byte { return value })
+}
 
 // Array joins the JSON of each item into a compact array.
 func Array[Item any](items []Item, encode func(Item) []byte) []byte {
-	out := []byte{'['}
+	return appendArray(nil, items, encode)
+}
+
+func appendArray[Item any](out []byte, items []Item, encode func(Item) []byte) []byte {
+	out = append(out, '[')
 	for i, item := range items {
 		if i > 0 {
 			out = append(out, ',')

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"unicode/utf8"
 )
 
 func TestMembersKeepBytesOrderAndRepeats(t *testing.T) {
@@ -49,7 +50,7 @@ func TestCheckNamesTheCause(t *testing.T) {
 // FuzzAgainstEncodingJSON holds the splitter and the indenter to the standard
 // library on valid text, and to not panicking on any other.
 func FuzzAgainstEncodingJSON(f *testing.F) {
-	for _, seed := range []string{`{"a":[1,{"b":"\\"}],"c":{},"a":"x"}`, `[ 1 , "," , [] ]`, `{"a`, `[}`, `{"\ud800":1e400}`} {
+	for _, seed := range []string{`{"a":[1,{"b":"\\"}],"c":{},"a":"x"}`, `[ 1 , "," , [] ]`, `{"a`, `[}`, `["é\"\n\\\u0041\/",""]`, `{"\ud800":1e400}`} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
@@ -85,6 +86,10 @@ func FuzzAgainstEncodingJSON(f *testing.F) {
 		got := AppendIndent(nil, compact.Bytes(), 0)
 		if !bytes.Contains(want.Bytes(), bytes.Repeat([]byte(" "), 65)) && !bytes.Equal(got, want.Bytes()) {
 			t.Errorf("indented as %s, want %s", got, &want)
+		}
+		quoted, added := AppendIndentQuoted(nil, compact.Bytes())
+		if utf8.Valid(text) && (!bytes.Equal(quoted, AppendQuote(nil, got)) || added != len(got)-compact.Len()) {
+			t.Errorf("%s is quoted as %s, with %d added", got, quoted, added)
 		}
 	})
 }

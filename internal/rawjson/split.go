@@ -16,6 +16,18 @@ import (
 // yields the members that are complete, then stops.
 func Members(object []byte) iter.Seq2[string, []byte] {
 	return func(yield func(string, []byte) bool) {
+		for name, value := range MemberBytes(object) {
+			if !yield(string(name), value) {
+				return
+			}
+		}
+	}
+}
+
+// MemberBytes is [Members] with no copy of each key, for a caller that only
+// compares them.
+func MemberBytes(object []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func([]byte, []byte) bool) {
 		rest, ok := after(object, '{')
 		for ok {
 			var key, value []byte
@@ -28,7 +40,7 @@ func Members(object []byte) iter.Seq2[string, []byte] {
 			if value, rest = cutValue(rest); value == nil {
 				return
 			}
-			name, _ := Unquote(key) // A lone surrogate becomes U+FFFD, which no caller looks for.
+			name, _ := UnquoteBytes(key) // A lone surrogate becomes U+FFFD, which no caller looks for.
 			if !yield(name, value) {
 				return
 			}
@@ -73,8 +85,8 @@ func Strings(compact []byte) iter.Seq2[[]byte, bool] {
 // of a repeated key wins.
 func Member(object []byte, key string) []byte {
 	var found []byte
-	for name, value := range Members(object) {
-		if name == key {
+	for name, value := range MemberBytes(object) {
+		if string(name) == key {
 			found = value
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -46,11 +47,20 @@ func Check(text []byte) error {
 // Unquote decodes a JSON string. ok is false for any other value, and for a
 // string with a lone surrogate, which comes back with U+FFFD in its place.
 func Unquote(value []byte) (text string, ok bool) {
-	if len(value) >= 2 && value[0] == '"' && bytes.IndexByte(value, '\\') < 0 {
-		return string(value[1 : len(value)-1]), true
+	decoded, ok := UnquoteBytes(value)
+	return string(decoded), ok
+}
+
+// UnquoteBytes is [Unquote] with no copy of a string that has no escape.
+func UnquoteBytes(value []byte) (text []byte, ok bool) {
+	if len(value) < 2 || value[0] != '"' {
+		return nil, false
 	}
-	decoded, err := jsontext.AppendUnquote(nil, value)
-	return string(decoded), err == nil
+	if bytes.IndexByte(value, '\\') < 0 {
+		return slices.Clip(value[1 : len(value)-1]), true
+	}
+	decoded, err := jsontext.AppendUnquote(make([]byte, 0, len(value)), value)
+	return decoded, err == nil
 }
 
 // AppendQuote appends text as a JSON string, escaping only what JSON requires.
@@ -84,16 +94,36 @@ func AppendCompact(dst, text []byte) []byte {
 // AppendIndent appends compact, valid JSON laid out as JavaScript's
 // JSON.stringify(value, null, 2) would, as if it stood depth levels deep.
 func AppendIndent(dst, compact []byte, depth int) []byte {
+	dst, _ = indent(dst, compact, depth, false)
+	return dst
+}
+
+// AppendIndentQuoted is [AppendQuote] of [AppendIndent], in one pass. compact
+// must be UTF-8. added is how many characters of white space the layout added.
+func AppendIndentQuoted(dst, compact []byte) (out []byte, added int) {
+	dst, added = indent(append(dst, '"'), compact, 0, true)
+	return append(dst, '"'), added
+}
+
+func indent(dst, compact []byte, depth int, quoted bool) (out []byte, added int) {
 	// Past this depth lines stop moving right, or a deeply nested value would
 	// grow with the square of its size.
-	const widest = "\n                                                                "
-	newline := func() { dst = append(dst, widest[:min(1+2*depth, len(widest))]...) }
+	const widest = "                                                                "
 	for i := 0; i < len(compact); i++ {
-		switch c := compact[i]; c {
+		c := compact[i]
+		switch c {
 		case '"':
 			end := closingQuote(compact, i)
-			dst = append(dst, compact[i:end+1]...)
+			if quoted {
+				dst = appendRequoted(dst, compact[i+1:end])
+			} else {
+				dst = append(dst, compact[i:end+1]...)
+			}
 			i = end
+			continue
+		case ':':
+			dst, added = append(dst, ':', ' '), added+1
+			continue
 		case '{', '[':
 			dst = append(dst, c)
 			if next := compact[i+1]; next == '}' || next == ']' {
@@ -102,19 +132,41 @@ func AppendIndent(dst, compact []byte, depth int) []byte {
 				continue
 			}
 			depth++
-			newline()
 		case '}', ']':
 			depth--
-			newline()
-			dst = append(dst, c)
 		case ',':
 			dst = append(dst, c)
-			newline()
-		case ':':
-			dst = append(dst, ": "...)
 		default:
+			dst = append(dst, c)
+			continue
+		}
+		if quoted {
+			dst = append(dst, '\\', 'n')
+		} else {
+			dst = append(dst, '\n')
+		}
+		margin := widest[:min(2*depth, len(widest))]
+		dst, added = append(dst, margin...), added+1+len(margin)
+		if c == '}' || c == ']' {
 			dst = append(dst, c)
 		}
 	}
-	return dst
+	return dst, added
+}
+
+// appendRequoted appends a JSON string, given its inside, as it is spelled within
+// another. It has no raw control characters, and no quote but after a backslash.
+func appendRequoted(dst, inside []byte) []byte {
+	dst = append(dst, '\\', '"')
+	for {
+		i := bytes.IndexByte(inside, '\\')
+		if i < 0 {
+			return append(append(dst, inside...), '\\', '"')
+		}
+		dst = append(append(dst, inside[:i]...), '\\', '\\')
+		if escaped := inside[i+1]; escaped == '\\' || escaped == '"' {
+			dst = append(dst, '\\')
+		}
+		dst, inside = append(dst, inside[i+1]), inside[i+2:]
+	}
 }

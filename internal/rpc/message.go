@@ -57,11 +57,11 @@ func Parse(data []byte, framing string) (Message, *Error) {
 	if repeated != "id" && isID(id) {
 		m.ID = id
 	}
-	named, _ := rawjson.Unquote(version)
+	named, _ := rawjson.UnquoteBytes(version)
 	switch {
 	case repeated != "":
 		return m, invalid("the key %q appears twice", repeated)
-	case named != "2.0":
+	case string(named) != "2.0":
 		return m, invalid(`"jsonrpc" must be "2.0"`)
 	case method == nil && (result != nil || failure != nil):
 		return Message{}, nil // A response. We ask nothing, so there is nothing to match it with.
@@ -137,13 +137,13 @@ type field struct {
 
 // pick stores the named members of object, and returns a name that it met twice.
 func pick(object []byte, fields ...field) (repeated string) {
-	for key, value := range rawjson.Members(object) {
+	for key, value := range rawjson.MemberBytes(object) {
 		for _, f := range fields {
-			if f.key != key {
+			if f.key != string(key) {
 				continue
 			}
 			if *f.value != nil && repeated != "id" {
-				repeated = key
+				repeated = string(key)
 			}
 			*f.value = value
 		}

@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"fmt"
+	"sync"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 )
@@ -78,9 +79,31 @@ func Result(id []byte, pieces ...[]byte) Reply {
 	for _, piece := range pieces {
 		size += len(piece)
 	}
-	body := append(append(append(make([]byte, 0, size), start...), id...), middle...)
+	body := append(append(append(newBody(size), start...), id...), middle...)
 	for _, piece := range pieces {
 		body = append(body, piece...)
 	}
 	return Reply{Body: append(body, end...)}
+}
+
+// Allocating a reply costs more than filling it, so sent ones are used again.
+var spareBodies sync.Pool // of *[]byte
+
+const largestSpare = 128 << 10
+
+func newBody(size int) []byte {
+	if size <= largestSpare {
+		if spare, ok := spareBodies.Get().(*[]byte); ok && cap(*spare) >= size {
+			return (*spare)[:0]
+		}
+	}
+	return make([]byte, 0, size)
+}
+
+// Recycle takes back the Body of a reply that has been sent. The caller must not
+// use it again. A transport need not call it.
+func Recycle(body []byte) {
+	if cap(body) > 0 && cap(body) <= largestSpare {
+		spareBodies.Put(&body)
+	}
 }

@@ -31,7 +31,7 @@ type parameter struct {
 	required bool
 }
 
-type parameters []parameter
+type parameters []*parameter
 
 // declare pairs a schema with a struct. It panics if they differ, which is a
 // bug that any call of the tool shows.
@@ -55,7 +55,7 @@ func declare[In any](spec Spec) parameters {
 		}
 		p.name, p.field = name, field.Index
 		p.required = slices.Contains(schema.Required, name) && field.Type != reflect.TypeFor[Document]()
-		all = append(all, p)
+		all = append(all, &p)
 	}
 	if len(all) != len(schema.Properties) {
 		panic(fmt.Sprintf("the schema of %s has a property with no field", spec.Name))
@@ -72,13 +72,13 @@ func (ps parameters) decode(toolName string, arguments []byte, target any) error
 	}
 	fields := reflect.ValueOf(target).Elem()
 	seen, given := make([]bool, len(ps)), make([]bool, len(ps))
-	for name, value := range rawjson.Members(arguments) {
-		i := slices.IndexFunc(ps, func(p parameter) bool { return p.name == name })
+	for name, value := range rawjson.MemberBytes(arguments) {
+		i := slices.IndexFunc(ps, func(p *parameter) bool { return p.name == string(name) })
 		switch {
-		case i < 0 && slices.Contains(addedByClients, name):
+		case i < 0 && slices.Contains(addedByClients, string(name)):
 			continue
 		case i < 0:
-			return ps.unknown(toolName, name)
+			return ps.unknown(toolName, string(name))
 		case seen[i]:
 			return Errorf(CodeBadArgument, "%s appears twice; send it once", name)
 		}

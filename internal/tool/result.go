@@ -1,7 +1,9 @@
 package tool
 
 import (
+	"bytes"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/plain"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
@@ -34,10 +36,21 @@ type Size struct {
 // it can a deeply nested value that a caller sent.
 func Answer(payload []byte) Result {
 	text := plain.JSON(payload)
-	if len(text) < 4<<10 || indentation(text) < 3*len(text)+64<<10 {
-		text = rawjson.AppendIndent(make([]byte, 0, 2*len(text)), text, 0)
+	if !utf8.Valid(text) {
+		text = []byte(string([]rune(string(text)))) // Each bad byte becomes U+FFFD.
 	}
-	return Result{first: rawjson.AppendQuote(make([]byte, 0, len(text)+len(text)/4), text), size: Size{Text: characters(text)}}
+	if len(text) >= 4<<10 && tooDeepToIndent(text) {
+		return Result{first: rawjson.AppendQuote(nil, text), size: Size{Text: characters(text)}}
+	}
+	first, added := rawjson.AppendIndentQuoted(make([]byte, 0, len(text)*7/4), text)
+	return Result{first: first, size: Size{Text: characters(text) + added}}
+}
+
+func tooDeepToIndent(compact []byte) bool {
+	most := 3*len(compact) + 64<<10
+	// Counting is far quicker than scanning, and nothing is deeper than its brackets are many.
+	opened := int64(bytes.Count(compact, []byte("{")) + bytes.Count(compact, []byte("[")))
+	return opened*(4*opened+2*int64(bytes.Count(compact, []byte(",")))) >= int64(most) && indentation(compact) >= most
 }
 
 // indentation returns about how many bytes indenting adds to compact JSON.
@@ -171,8 +184,8 @@ func appendRuns(pieces, runs [][]byte, separator int) [][]byte {
 // characters counts the UTF-16 units of UTF-8 text.
 func characters(text []byte) int {
 	count := len(text)
-	for _, b := range text {
-		switch {
+	for i := plain.ASCII(text); i < len(text); i += 1 + plain.ASCII(text[i+1:]) {
+		switch b := text[i]; {
 		case b&0xc0 == 0x80:
 			count--
 		case b >= 0xf0:

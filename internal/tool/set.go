@@ -40,10 +40,11 @@ func (s *Set) List() []byte { return s.list() }
 // nil. An unknown tool is a tool error, not a protocol error, so that the model
 // sees it and can try again.
 func (s *Set) Find(name []byte) (*Tool, *Error) {
-	text, isString := rawjson.Unquote(name)
-	if t, ok := s.byName[text]; ok && isString {
+	unquoted, isString := rawjson.UnquoteBytes(name)
+	if t, ok := s.byName[string(unquoted)]; ok && isString {
 		return t, nil
 	}
+	text := string(unquoted)
 	advice := "The tools are " + strings.Join(s.names, ", ") + "."
 	switch {
 	case name == nil:

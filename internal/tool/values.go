@@ -27,18 +27,18 @@ var errSurrogate = errors.New(`holds a lone surrogate (half of a \uD800-\uDFFF p
 
 // store converts value by the declared type and sets field. given is false for
 // a value that means "not set". An error reads on from the argument's name.
-func (p parameter) store(value []byte, field reflect.Value) (given bool, err error) {
+func (p *parameter) store(value []byte, field reflect.Value) (given bool, err error) {
 	if rawjson.Absent(value) {
 		return false, nil
 	}
 	if document, ok := field.Addr().Interface().(*Document); ok {
 		*document = value
 		if rawjson.Kind(value) == '"' {
-			text, whole := rawjson.Unquote(value)
+			text, whole := rawjson.UnquoteBytes(value)
 			if !whole {
 				return false, errSurrogate
 			}
-			*document = append(Document{}, text...)
+			*document = text
 		}
 		return true, nil
 	}
@@ -97,7 +97,7 @@ func mustBe(want string, value []byte) error {
 	return fmt.Errorf("must be %s, got %s", want, got)
 }
 
-func (p parameter) text(value []byte) (string, error) {
+func (p *parameter) text(value []byte) (string, error) {
 	if err := wantKind(value, '"', "a string"); err != nil {
 		return "", err
 	}
@@ -111,7 +111,7 @@ func (p parameter) text(value []byte) (string, error) {
 	return text, nil
 }
 
-func (p parameter) texts(value []byte) ([]string, error) {
+func (p *parameter) texts(value []byte) ([]string, error) {
 	if err := wantKind(value, '[', `an array of strings, such as ["a", "b"]`); err != nil {
 		return nil, err
 	}
@@ -126,7 +126,7 @@ func (p parameter) texts(value []byte) ([]string, error) {
 	return texts, nil
 }
 
-func (p parameter) number(value []byte) (float64, error) {
+func (p *parameter) number(value []byte) (float64, error) {
 	want, lowest, highest := "a number", -math.MaxFloat64, math.MaxFloat64
 	if p.Type == "integer" {
 		want, lowest, highest = "a whole number", math.MinInt32, math.MaxInt32
