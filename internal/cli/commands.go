@@ -87,7 +87,8 @@ func (s *session) commands() []command {
 
 func runCommand(ctx context.Context, p Process) error {
 	s := &session{Process: p}
-	commands, shared := s.commands(), s.options("warn")
+	setup := &setupSession{Process: p}
+	commands, shared := append(s.commands(), setup.commands()...), s.options("warn")
 	known := slices.Clone(shared)
 	for _, c := range commands {
 		known = append(known, c.options...)
@@ -109,6 +110,9 @@ func runCommand(ctx context.Context, p Process) error {
 			return err
 		}
 		operands, s.server.Ledger.Wait = operands[1:], progressEvery
+	}
+	if slices.ContainsFunc(setup.commands(), func(c command) bool { return c.name == chosen.name }) {
+		return setup.run(ctx, chosen, flags, operands)
 	}
 	if err := apply(append(shared, chosen.options...), flags, p.Getenv); err != nil {
 		return err
@@ -168,7 +172,8 @@ Commands (the answer goes to stdout, its caveats to stderr):
 	fmt.Fprint(w, `
 Exit codes:
   0  answered, "insufficient-data" and stale answers included
-  1  the answer is no: a broken chain, an audit finding, no such task or agent
+  1  the answer is no: a broken chain, an audit finding, no such task or agent,
+     a failed check of doctor or health
   2  bad input: the command line, a setting, a file, or an "invalid-input" verdict
   3  no answer could be had: the ledger or that part of its history is unavailable
 `)
