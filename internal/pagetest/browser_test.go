@@ -3,6 +3,7 @@ package pagetest
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -25,7 +26,7 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/server"
 )
 
-// One browser serves every test; each has a tab and a bridge of its own.
+// The tests take turns in one tab of one browser, as a new tab is slow to open.
 var (
 	browser     context.Context
 	stopBrowser = func() {}
@@ -88,11 +89,9 @@ type tab struct {
 }
 
 func open(t *testing.T, origin, path string) *tab {
-	ctx, closeTab := chromedp.NewContext(startBrowser(t))
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	ctx, cancel := context.WithTimeout(startBrowser(t), time.Minute)
 	p := &tab{T: t, ctx: ctx}
 	t.Cleanup(func() {
-		closeTab()
 		cancel()
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -113,7 +112,7 @@ func open(t *testing.T, origin, path string) *tab {
 		case *network.EventRequestWillBeSent:
 			if rest, ours := strings.CutPrefix(e.Request.URL, origin+"/"); !ours {
 				p.complaints = append(p.complaints, "a request to "+e.Request.URL)
-			} else if e.Request.Method == "POST" {
+			} else if e.Request.Method == http.MethodPost {
 				p.posts = append(p.posts, rest)
 			}
 		}

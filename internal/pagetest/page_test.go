@@ -87,13 +87,15 @@ func TestLoadingUnavailableAndStale(t *testing.T) {
 	source := ledger.Config{Source: remote.URL, Refresh: time.Millisecond, Wait: 200 * time.Millisecond}
 
 	remote.SetDown(true)
-	p := open(t, serve(t, source, -1), "/")
-	p.sees("#ledger-state", "UNAVAILABLE", "503")
-	p.has("#chart table", 0)
+	t.Run("never loaded", func(t *testing.T) {
+		p := open(t, serve(t, source, -1), "/")
+		p.sees("#ledger-state", "UNAVAILABLE", "503")
+		p.has("#chart table", 0)
+	})
 
 	remote.SetDown(false)
 	remote.SetHanging(true)
-	p = open(t, serve(t, source, -1), "/")
+	p := open(t, serve(t, source, -1), "/")
 	p.sees("#ledger-state", "LOADING")
 	remote.SetHanging(false)
 	p.sees("#chart", "Total 1 0")

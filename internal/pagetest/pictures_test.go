@@ -41,7 +41,8 @@ func TestPictures(t *testing.T) {
 	p.sees("main", "Total", "ND-2026-002 does not match its hash")
 
 	if *update {
-		height, err := chromedp.Run(p.ctx, chromedp.Evaluate[int64](`Math.ceil(document.querySelector('#chain').getBoundingClientRect().bottom) + 24`))
+		p.eval(`document.documentElement.style.overflow = 'hidden'`) // no scroll bar
+		height, err := chromedp.Run(p.ctx, chromedp.Evaluate[int64](`Math.ceil(document.querySelector('.chain').getBoundingClientRect().bottom) + 4`))
 		p.must(err)
 		p.do(chromedp.EmulateViewport(1100, height))
 		if size := save(filepath.Join(testenv.Root(t), "docs", "page.png"), chromedp.CaptureScreenshot()); size > 200_000 {
@@ -51,8 +52,8 @@ func TestPictures(t *testing.T) {
 	if *pictures != "" {
 		p.choose("long.json", []byte(without(chainOf(t, 40), "ND-2026-020")))
 		p.sees(".chain", "Broken link")
-		p.do(chromedp.EmulateViewport(360, 740))
-		save(filepath.Join(*pictures, "phone.png"), chromedp.FullScreenshot(100))
+		p.do(chromedp.EmulateViewport(360, 2300))
+		save(filepath.Join(*pictures, "phone.png"), chromedp.CaptureScreenshot())
 		p.sees(p.call("ledger_tasks", "count_by", "verifier"), "Caveats")
 		p.click("#setup-vscode summary")
 		p.do(chromedp.EmulateViewport(1100, 900))
