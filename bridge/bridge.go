@@ -110,13 +110,15 @@ func (b *Bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Connection", "close")
 	}
 	path, reads := r.URL.Path, r.Method == http.MethodGet || r.Method == http.MethodHead
-	// Hosts probe these two often, under names of their own.
+	// Hosts probe the first two often, under names of their own.
 	switch {
 	case path == "/health" && reads:
 		serveHealth(w)
 		return
 	case path == "/ready" && reads:
 		b.serveReady(w, r)
+		return
+	case reads && serveAsset(w, r): // The page needs its scripts to say why a guard refused it.
 		return
 	}
 	if problem := b.guard.admit(w, r); problem != "" {
@@ -153,7 +155,7 @@ func (b *Bridge) serveDocument(w http.ResponseWriter, r *http.Request) bool {
 	case "/agent-card.json":
 		serve = serveCard
 	default:
-		return serveAsset(w, r)
+		return false
 	}
 	if b.withinRate(w, r) {
 		if facts, err := b.describe(r); err != nil {

@@ -188,7 +188,7 @@ func TestHostAndOrigin(t *testing.T) {
 
 func TestAPublicListenerTakesAnyHostButNoReboundPage(t *testing.T) {
 	b := newBridge(t, Options{})
-	for origin, status := range map[string]int{"": 200, "http://rebound.example": 403} {
+	for origin, status := range map[string]int{"": 200, "http://rebound.example": 403, "https://rebound.example": 200, "https://other.example": 403} {
 		request := httptest.NewRequest(http.MethodPost, "http://rebound.example/mcp", strings.NewReader(ping))
 		request.Header.Set("Origin", origin)
 		recorder := httptest.NewRecorder()

@@ -77,8 +77,9 @@ func (g guard) allowsOrigin(origin, hostPort string) bool {
 	}
 	host := hostName(hostPort)
 	// A page whose name was pointed at us also has Origin equal to Host, so
-	// that counts only for a host that is known to be ours.
-	ours := cannotBeRebound(host) || slices.Contains(g.hosts, host)
+	// that counts only for a host that is known to be ours, or over HTTPS, where
+	// the browser has checked a certificate for that name.
+	ours := page.Scheme == "https" || cannotBeRebound(host) || slices.Contains(g.hosts, host)
 	return slices.Contains(g.origins, page.String()) ||
 		ours && strings.EqualFold(page.Host, hostPort) ||
 		isLoopback(host) && isLoopback(page.Hostname())
