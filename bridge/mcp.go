@@ -82,7 +82,7 @@ func writeReply(w http.ResponseWriter, r *http.Request, reply server.Reply) {
 		if reply.Kind == server.Busy {
 			w.Header().Set("Retry-After", "1")
 		}
-		writeJSON(w, statusOf[reply.Kind], reply.Body)
+		writeJoined(w, r, statusOf[reply.Kind], reply.Body)
 	}
 }
 

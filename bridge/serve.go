@@ -46,6 +46,8 @@ func (b *Bridge) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	if listener = netutil.LimitListener(listener, maxConnections); b.tls != nil {
 		listener = tls.NewListener(listener, b.tls)
+	} else {
+		listener, service.ConnContext = joiningListener{listener}, withConn
 	}
 	ended := make(chan error, 1)
 	go func() { ended <- service.Serve(listener) }()
