@@ -154,7 +154,11 @@ func (d deployment) checkHealth(ctx context.Context, r *Report, wait time.Durati
 	patient, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	retry(patient, wait, func() bool {
-		got, release, err = d.health(patient)
+		latest, itsRelease, itsErr := d.health(patient)
+		if waiting && itsErr != nil && patient.Err() != nil {
+			return false // Time ran out in mid-request; what the host last said is the better news.
+		}
+		got, release, err = latest, itsRelease, itsErr
 		asleep := errors.Is(err, context.DeadlineExceeded) || got.status >= http.StatusBadGateway && got.status <= http.StatusGatewayTimeout
 		if asleep && !waiting {
 			waiting = true

@@ -127,7 +127,7 @@ func TestDoctorOnADeployment(t *testing.T) {
 	run(t, "", "doctor", proxy(direct, "", 0, nil)).want(t, 0, "sees 127.0.0.2 (from connection), which looks like a proxy's", "")
 	run(t, "", "doctor", proxy(serveHTTP(t, "--client-ip-header=X-Real-IP").url, "", 0, nil)).want(t, 0, "0 failed, 1 warned", "")
 	run(t, "", "doctor", proxy(direct, "GET /health", 2, reply(503, "waking"))).want(t, 0, "s to wake", "")
-	run(t, "", "doctor", "--wait=300ms", proxy(direct, "GET /health", 99, reply(503, "waking"))).want(t, 1, "FAIL  /health: status 503", "")
+	run(t, "", "doctor", "--wait=2s", proxy(direct, "GET /health", 99, reply(503, "waking"))).want(t, 1, "FAIL  /health: status 503", "")
 	run(t, "", "doctor", proxy(direct, "GET /health", 1, reply(200, "a\x1b[2J\nok"))).want(t, 1, `a\u001b[2J\u000aok`, "")
 	run(t, "", "doctor", proxy(direct, "GET /mcp", 1, http.NotFoundHandler())).want(t, 1, "FAIL  GET /mcp: status 404", "")
 	run(t, "", "doctor", proxy(direct, "POST /mcp", 1, http.RedirectHandler("/mcp/", http.StatusTemporaryRedirect))).want(t, 1, "a redirect to /mcp/", "")
