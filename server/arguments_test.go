@@ -39,7 +39,7 @@ func TestOtherArgumentsAreRefusedByName(t *testing.T) {
 		{"ledger_tasks", `{"state":3}`, "ERROR: args.invalid: state must be a string, got 3"},
 		{"ledger_tasks", `{"state":null,"state":"failed"}`, "ERROR: args.invalid: state appears twice"},
 		{"ledger_state_get", `{"fields":"ver"}`, "ERROR: args.invalid: fields must be an array of strings"},
-		{"ledger_state_get", `{"fields":["a",1]}`, "ERROR: args.invalid: fields item 1 must be a string"},
+		{"ledger_state_get", `{"fields":["a",1]}`, "ERROR: args.invalid: fields[1] must be a string"},
 		{"ledger_task_get", `{}`, "ERROR: args.invalid: task_id is missing"},
 		{"ledger_task_get", `{"task_id":null}`, "ERROR: args.invalid: task_id is missing"},
 		{"ledger_task_get", `{"task_id":"\ud800"}`, "ERROR: args.invalid: task_id holds a lone surrogate"},

@@ -63,7 +63,9 @@ func (s *Server) route(ctx context.Context, request Request, message *rpc.Messag
 	if err != nil {
 		return rpc.Reply{}, &rpc.Error{Kind: rpc.Refused, Code: rpc.CodeInvalidParams, Message: "toolsets: " + err.Error()}
 	}
-	chosen = cmp.Or(chosen, s.offered)
+	if chosen = cmp.Or(chosen, s.offered); s.runCode && request.Local {
+		chosen |= withCode
+	}
 	caller := tool.Caller{Local: request.Local, AdmitSlow: request.AdmitSlow}
 	var members []byte
 	entry.method = message.Method

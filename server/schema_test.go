@@ -61,8 +61,8 @@ func checkAgainstOutputSchema(t *testing.T, s *Server, name string, r result) {
 		t.Errorf("%s does not fit its output schema: %v", name, err)
 	}
 	for _, caveat := range r.StructuredContent["caveats"].([]any) {
-		if !slices.Contains(strings.Split(r.notes(), "\n"), caveat.(string)) {
-			t.Errorf("the caveat %q is not a line of the second text block %q", caveat, r.notes())
+		if !slices.Contains(strings.Split(r.text()+"\n"+r.notes(), "\n"), caveat.(string)) {
+			t.Errorf("the caveat %q is not a line of the text %q", caveat, r.text()+r.notes())
 		}
 	}
 }
@@ -79,7 +79,7 @@ func TestTheSevenToolsAreListedInOrder(t *testing.T) {
 }
 
 func TestSchemasAreOnesThatEveryClientTakes(t *testing.T) {
-	for _, d := range definitions(t, withEverything(t, Demo)) {
+	for _, d := range append(definitions(t, withEverything(t, Demo)), definitions(t, honest(t, true))...) {
 		if d.Title == "" || d.Description == "" || !d.Annotations.ReadOnlyHint || !regexp.MustCompile(`^\w{1,40}$`).MatchString(d.Name) {
 			t.Errorf("%s lacks a title, a description, a read-only hint or a plain name", d.Name)
 		}

@@ -12,23 +12,27 @@ import (
 // A toolset is a family of tools that is turned on as one.
 type toolset struct {
 	name  string
-	tools func(s *Server) []*tool.Tool
+	tools func(s *Server, code bool) []*tool.Tool // code: the caller may run JavaScript
 }
 
 // toolsets are in the order that their tools are listed.
 var toolsets = []toolset{
-	{"core", func(s *Server) []*tool.Tool {
+	{"core", func(s *Server, _ bool) []*tool.Tool {
 		return []*tool.Tool{s.stateVersionTool(), s.stateGetTool(), s.agentsTool(), s.tasksTool(), s.taskGetTool(), verdictTool(), s.needledropTool()}
 	}},
-	{"history", func(s *Server) []*tool.Tool {
+	{"history", func(s *Server, _ bool) []*tool.Tool {
 		return []*tool.Tool{s.changesTool(), s.agentRecordTool(), s.auditTool(), s.explainTool()}
 	}},
+	{honestyToolset, (*Server).honestyTools},
 }
 
-// A selection has bit i set for toolsets[i].
+// A selection has bit i set for toolsets[i], and may have [withCode].
 type selection uint
 
-const coreOnly selection = 1
+const (
+	coreOnly selection = 1
+	withCode selection = 1 << 15
+)
 
 func everyToolset() selection { return 1<<len(toolsets) - 1 }
 
@@ -72,7 +76,7 @@ func (s *Server) tools(chosen selection) *tool.Set {
 	var tools []*tool.Tool
 	for i, t := range toolsets {
 		if chosen&(1<<i) != 0 {
-			tools = append(tools, t.tools(s)...)
+			tools = append(tools, t.tools(s, chosen&withCode != 0)...)
 		}
 	}
 	set, _ := s.sets.LoadOrStore(chosen, tool.NewSet(tools...))
@@ -86,7 +90,9 @@ func (s *Server) findTool(chosen selection, name []byte) (*tool.Tool, error) {
 		return found, nil
 	}
 	for i, t := range toolsets {
-		if off, _ := s.tools(1 << i).Find(name); off != nil {
+		if off, _ := s.tools(1<<i | withCode).Find(name); off != nil && chosen&(1<<i) != 0 {
+			refusal.Notes = []string{codeOffNote}
+		} else if off != nil {
 			cure := "The operator turns it on with --toolsets (CWI_TOOLSETS)."
 			if s.allowed&(1<<i) != 0 {
 				cure = "Add ?toolsets=" + strings.Join((chosen|1<<i).names(), ",") + " to the server's URL."

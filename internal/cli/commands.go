@@ -121,6 +121,8 @@ func runCommand(ctx context.Context, p Process) error {
 	if chosen.name != "" && (chosen.name != "call" || s.server.Toolsets == nil) {
 		s.server.Toolsets = append(s.server.Toolsets, "all")
 	}
+	// Only this program runs code, and only for exactly this value.
+	s.server.RunCode, s.server.CodeTimeoutMS = p.Getenv("HONESTY_MCP_ENABLE_CODE_EXEC") == "1", p.Getenv("HONESTY_MCP_WORKER_TIMEOUT_MS")
 	if s.core, err = s.open(p.Stderr); err != nil {
 		return err
 	}

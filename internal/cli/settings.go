@@ -26,7 +26,7 @@ func (s *settings) options(logLevel string) []option {
 		{"cache-dir", "CWI_CACHE_DIR", "DIR", "", "Where to keep the clone, if not in cwi-mcp under the user's cache folder.", path(&config.CacheDir)},
 		{"refresh", "CWI_REFRESH", "TIME", "30s", "How often to check for new commits while calls arrive.", duration(&config.Refresh)},
 		{"history-depth", "CWI_HISTORY_DEPTH", "N", "0", "The most commits of history to fetch and read; 0 for the built-in bound.", number(&config.HistoryDepth, 0, math.MaxInt32)},
-		{"toolsets", "CWI_TOOLSETS", "LIST", "", "The tools to offer, if not just core (the seven): core, history, all.", list(&s.server.Toolsets)},
+		{"toolsets", "CWI_TOOLSETS", "LIST", "", "The tools to offer, if not just core (the seven): core, history, honesty, all.", list(&s.server.Toolsets)},
 		{"max-chars", "CWI_MAX_CHARS", "N", "40000", "The size of a ledger answer, unless its caller sets another; 0 for no limit.", s.setMaxChars},
 		{"log-level", "CWI_LOG_LEVEL", "LEVEL", logLevel, "What to log on stderr: debug, info (each message), warn or error.", s.setLogLevel},
 		{"log-format", "CWI_LOG_FORMAT", "FORMAT", "text", "How to write the log: text or json.", s.setLogFormat},

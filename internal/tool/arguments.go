@@ -1,12 +1,13 @@
 package tool
 
 import (
-	"encoding/json"
+	"errors"
 	"fmt"
 	"iter"
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/plain"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
@@ -20,77 +21,113 @@ const CodeBadArgument = "args.invalid"
 // model cannot leave them out.
 var addedByClients = []string{"wait_for_previous", "toolCallId"}
 
-// A parameter is one property of an input schema, and the field that takes it.
-type parameter struct {
-	Type             string
-	Enum             []string
-	Minimum, Maximum *float64
-
-	name     string
-	field    []int
-	required bool
+// Decoder returns the reader of a tool's arguments. It accepts what has one
+// certain meaning and refuses the rest by name, at any depth.
+//
+// In is a struct with a field, its own or embedded, for each property of
+// spec.Input, tagged `arg:"name"` or `json:"name"`. A field is a string, [Word],
+// int, float64, bool, such a struct, a slice or string-keyed map of these,
+// [Pairs], [Document], or a json.RawMessage, which takes any value as it was
+// sent, null included. A pointer is nil when the value is absent or null; if it
+// is required, it may be null but not absent.
+//
+// It enforces type, enum, minimum, maximum, minItems, minLength and required.
+func Decoder[In any](spec Spec) func(arguments []byte) (In, error) {
+	// Schemas are read on first use, so that start-up pays for no tool.
+	root := sync.OnceValue(func() *parameter { return new(declare(spec.Name, []byte(spec.Input), reflect.TypeFor[In]())) })
+	return func(arguments []byte) (in In, err error) {
+		object, ok := asObject(arguments)
+		if !ok {
+			return in, &Error{Message: "tool arguments must be an object", Notes: []string{root().usage(spec.Name)}}
+		}
+		return in, refusal(root().storeFields(object, reflect.ValueOf(&in).Elem(), addedByClients), "", spec.Name)
+	}
 }
 
-type parameters []*parameter
-
-// declare pairs a schema with a struct. It panics if they differ, which is a
-// bug that any call of the tool shows.
-func declare[In any](spec Spec) parameters {
-	var schema struct {
-		Properties map[string]parameter
-		Required   []string
-	}
-	if err := json.Unmarshal([]byte(spec.Input), &schema); err != nil {
-		panic(fmt.Sprintf("the input schema of %s: %v", spec.Name, err))
-	}
-	var all parameters
-	for _, field := range reflect.VisibleFields(reflect.TypeFor[In]()) {
-		if field.Anonymous {
-			continue
-		}
-		name := field.Tag.Get("arg")
-		p, declared := schema.Properties[name]
-		if !declared {
-			panic(fmt.Sprintf("%s has the field %s, which its schema lacks", spec.Name, field.Name))
-		}
-		p.name, p.field = name, field.Index
-		p.required = slices.Contains(schema.Required, name) && field.Type != reflect.TypeFor[Document]()
-		all = append(all, &p)
-	}
-	if len(all) != len(schema.Properties) {
-		panic(fmt.Sprintf("the schema of %s has a property with no field", spec.Name))
-	}
-	return all
+// Value reads one value as [Decoder] would. It is for an argument that has
+// several forms, and so is first taken as a json.RawMessage.
+func Value[T any](name, schema string, value []byte) (out T, err error) {
+	p := declare(name, []byte(schema), reflect.TypeFor[T]())
+	_, err = p.store(value, reflect.ValueOf(&out).Elem())
+	return out, refusal(err, name, name)
 }
 
-// decode fills the struct that target points to. It accepts what has one
-// certain meaning and refuses the rest by name.
-func (ps parameters) decode(toolName string, arguments []byte, target any) error {
-	arguments, ok := asObject(arguments)
-	if !ok {
-		return &Error{Message: "tool arguments must be an object", Notes: []string{ps.usage(toolName)}}
+// A placeError is a fault in a value, and the path that leads to it.
+type placeError struct {
+	path  string // such as .signals[3].tier
+	cause error  // reads on from the path
+
+	unknown string     // if set, the path's object has no such member
+	object  *parameter // that object
+}
+
+func (e *placeError) Error() string { return e.path + " " + e.cause.Error() }
+
+// inside puts a step in front of the place of err.
+func inside(step string, err error) error {
+	place, placed := errors.AsType[*placeError](err)
+	if !placed {
+		place = &placeError{cause: err}
 	}
-	fields := reflect.ValueOf(target).Elem()
-	seen, given := make([]bool, len(ps)), make([]bool, len(ps))
-	for name, value := range rawjson.MemberBytes(arguments) {
-		i := slices.IndexFunc(ps, func(p *parameter) bool { return p.name == string(name) })
+	place.path = step + place.path
+	return place
+}
+
+func refusal(err error, root, toolName string) error {
+	if err == nil {
+		return nil
+	}
+	place, _ := errors.AsType[*placeError](inside(root, err))
+	path := strings.TrimPrefix(place.path, ".")
+	if place.object == nil {
+		return Errorf(CodeBadArgument, "%s %v", path, place.cause)
+	}
+	name, nearest := plain.Short(place.unknown), ""
+	if path != "" {
+		name, toolName = path+"."+string(name), path
+	}
+	if names := place.object.names(); len(names) > 0 {
+		nearest = fmt.Sprintf(" (the nearest is %q)", suggest.Nearest(place.unknown, names, 1)[0])
+	}
+	return Errorf(CodeBadArgument, `unknown argument "%s"%s; %s`, name, nearest, place.object.usage(toolName))
+}
+
+var (
+	errTwice   = errors.New("appears twice; send it once")
+	errMissing = errors.New("is missing, and is required")
+	errUnknown = errors.New("has an unknown member")
+)
+
+// storeFields fills a struct. An unknown member is refused, since a mistyped
+// filter must not return unfiltered data, nor a mistyped option turn a check off.
+func (p *parameter) storeFields(object []byte, target reflect.Value, ignored []string) error {
+	var seen, given uint64 // by position; no object has 64 properties
+	for name, value := range rawjson.MemberBytes(object) {
+		i := 0
+		for i < len(p.fields) && p.fields[i].name != string(name) {
+			i++
+		}
 		switch {
-		case i < 0 && slices.Contains(addedByClients, string(name)):
+		case i == len(p.fields) && slices.Contains(ignored, string(name)):
 			continue
-		case i < 0:
-			return ps.unknown(toolName, string(name))
-		case seen[i]:
-			return Errorf(CodeBadArgument, "%s appears twice; send it once", name)
+		case i == len(p.fields):
+			return &placeError{cause: errUnknown, unknown: string(name), object: p}
+		case seen&(1<<i) != 0:
+			return inside("."+string(name), errTwice)
 		}
-		seen[i] = true
-		var err error
-		if given[i], err = ps[i].store(value, fields.FieldByIndex(ps[i].field)); err != nil {
-			return Errorf(CodeBadArgument, "%s %v", name, err)
+		seen |= 1 << i
+		field := target.FieldByIndex(p.fields[i].index)
+		stored, err := p.fields[i].store(value, field)
+		if err != nil {
+			return inside("."+string(name), err)
+		}
+		if stored || field.Kind() == reflect.Pointer {
+			given |= 1 << i
 		}
 	}
-	for i, p := range ps {
-		if p.required && !given[i] {
-			return Errorf(CodeBadArgument, "%s is missing; %s needs it", p.name, toolName)
+	for i := range p.fields {
+		if p.fields[i].required && given&(1<<i) == 0 {
+			return inside("."+p.fields[i].name, errMissing)
 		}
 	}
 	return nil
@@ -115,13 +152,13 @@ func asObject(arguments []byte) ([]byte, bool) {
 	case "", "null", "false", "0", `""`:
 		return nil, true
 	}
-	arguments = unwrap(arguments)
+	arguments = Unwrap(arguments)
 	return arguments, rawjson.Kind(arguments) == '{'
 }
 
-// unwrap returns the JSON that a string holds, if it holds JSON. Several
-// clients send objects, arrays and numbers that way.
-func unwrap(value []byte) []byte {
+// Unwrap returns the JSON that a string holds, if it holds JSON, and any other
+// value as it is. Several clients send objects, arrays and numbers that way.
+func Unwrap(value []byte) []byte {
 	if rawjson.Kind(value) != '"' {
 		return value
 	}
@@ -133,26 +170,17 @@ func unwrap(value []byte) []byte {
 	return inner
 }
 
-func (ps parameters) names() []string {
-	names := make([]string, len(ps))
-	for i, p := range ps {
-		names[i] = p.name
+func (p *parameter) names() []string {
+	names := make([]string, len(p.fields))
+	for i := range p.fields {
+		names[i] = p.fields[i].name
 	}
 	return names
 }
 
-func (ps parameters) usage(toolName string) string {
-	if len(ps) == 0 {
-		return toolName + " takes no arguments"
+func (p *parameter) usage(owner string) string {
+	if len(p.fields) == 0 {
+		return owner + " takes no arguments"
 	}
-	return toolName + " takes " + strings.Join(ps.names(), ", ")
-}
-
-// unknown refuses an argument: a mistyped filter must not return unfiltered data.
-func (ps parameters) unknown(toolName, name string) *Error {
-	nearest := ""
-	if len(ps) > 0 {
-		nearest = fmt.Sprintf(" (the nearest is %q)", suggest.Nearest(name, ps.names(), 1)[0])
-	}
-	return Errorf(CodeBadArgument, `unknown argument "%s"%s; %s`, plain.Short(name), nearest, ps.usage(toolName))
+	return owner + " takes " + strings.Join(p.names(), ", ")
 }

@@ -14,6 +14,9 @@ type Error struct {
 	Code    string // dotted and stable, such as "task.not_found"; may be empty
 	Message string
 	Notes   []string // the second text block: the cure, or what was searched
+
+	// Plain words it "Error: message", with no code, as the honesty tools do.
+	Plain bool
 }
 
 // Errorf makes an [*Error].
@@ -28,6 +31,9 @@ func (e *Error) With(notes ...string) *Error {
 }
 
 func (e *Error) Error() string {
+	if e.Plain {
+		return "Error: " + e.Message
+	}
 	if e.Code == "" {
 		return "ERROR: " + e.Message
 	}

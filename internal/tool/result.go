@@ -21,7 +21,8 @@ type Result struct {
 	// the second block ("\n", escaped), and members and caveats (",").
 	lines, members, caveats [][]byte
 
-	size Size
+	size         Size
+	summaryFirst bool
 }
 
 // A Size counts characters as JavaScript does, which is never fewer than other
@@ -118,6 +119,12 @@ func (r Result) WithText(lines ...string) Result {
 	return r
 }
 
+// SummaryFirst puts the block of lines before the JSON.
+func (r Result) SummaryFirst() Result {
+	r.summaryFirst = true
+	return r
+}
+
 // Then returns r followed by next. Only one of them may hold an [Answer].
 func (r Result) Then(next Result) Result {
 	if r.first == nil {
@@ -166,6 +173,11 @@ var (
 )
 
 func (r Result) appendContent(pieces [][]byte) [][]byte {
+	if r.summaryFirst {
+		quote := contentEnd[:len(`"`)]
+		pieces = appendRuns(append(pieces, contentStart, quote), r.lines, len(`\n`))
+		return append(pieces, quote, secondStart[:len(secondStart)-len(`"`)], r.first, contentEnd[len(`"`):])
+	}
 	pieces = append(pieces, contentStart, r.first)
 	if r.lines == nil {
 		return append(pieces, contentEnd[len(`"`):])

@@ -6,7 +6,6 @@ package tool
 import (
 	"context"
 	"errors"
-	"sync"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 )
@@ -62,20 +61,6 @@ func New[In any](spec Spec, run func(context.Context, Caller, In) (Result, error
 		}
 		return run(ctx, caller, in)
 	}}
-}
-
-// Decoder returns the reader of a tool's arguments. In is a struct with a field,
-// its own or embedded, for each property of spec.Input, tagged `arg:"name"` and
-// of one of these types: string, [Word], int, float64, bool, a pointer to one of
-// them (nil when absent), []string, json.RawMessage (an object or array, as
-// declared) or [Document].
-func Decoder[In any](spec Spec) func(arguments []byte) (In, error) {
-	// Schemas are read on first use, so that start-up pays for no tool.
-	parameters := sync.OnceValue(func() parameters { return declare[In](spec) })
-	return func(arguments []byte) (in In, err error) {
-		err = parameters().decode(spec.Name, arguments, &in)
-		return in, err
-	}
 }
 
 // Definition returns the tool's entry in tools/list.

@@ -1,0 +1,160 @@
+// Package trust turns ratings into a score that says how little it rests on.
+//
+// [Score] is for ratings by known contributors; [Assess] is for anonymous
+// sentiment. Both are pure functions of their input, which holds the time, and
+// neither depends on the order of the signals: every sum is exactly rounded.
+//
+// The default weights illustrate the method and are not calibrated on any data.
+// Every signal is taken on the caller's word.
+//
+// An error names the argument at fault, by its JSON name.
+package trust
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/plain"
+)
+
+// Recency says how evidence fades: its weight halves every HalfLifeDays.
+type Recency struct {
+	HalfLifeDays float64 `json:"halfLifeDays"`
+	// MissingDateAgeDays is the age of undated evidence, and of evidence dated
+	// more than a day ahead.
+	MissingDateAgeDays float64 `json:"missingDateAgeDays"`
+}
+
+// Thresholds are the effective sample sizes from which confidence is high and moderate.
+type Thresholds struct {
+	High     float64 `json:"high"`
+	Moderate float64 `json:"moderate"`
+}
+
+// Confidence says how much evidence a result rests on.
+type Confidence struct {
+	Level               string  `json:"level"` // insufficient, thin, moderate or high
+	EffectiveSampleSize float64 `json:"effectiveSampleSize"`
+	Reason              string  `json:"reason,omitempty"` // of insufficient
+}
+
+var errOverflow = errors.New("a weight, or a sum of weights, is too large to compute with; make dial and the numbers in config smaller")
+
+func (t Thresholds) check() error {
+	if t.Moderate > t.High {
+		return fmt.Errorf("config.confidence.moderate (%v) must not be above high (%v)", t.Moderate, t.High)
+	}
+	return nonNegative("config.confidence", t.High, t.Moderate)
+}
+
+func (t Thresholds) judge(size float64) Confidence {
+	c := Confidence{Level: "thin", EffectiveSampleSize: size}
+	switch {
+	case size == 0:
+		c.Level, c.Reason = "insufficient", "no signal carries any weight"
+	case size >= t.High:
+		c.Level = "high"
+	case size >= t.Moderate:
+		c.Level = "moderate"
+	}
+	return c
+}
+
+// age returns the days since date. dated is false for evidence with no date or
+// one more than a day ahead; future is true for the second.
+func age(argument string, date *string, now time.Time) (days float64, dated, future bool, err error) {
+	if date == nil {
+		return 0, false, false, nil
+	}
+	then, err := parseDate(argument, *date)
+	days = float64(now.UnixMilli()-then.UnixMilli()) / 86_400_000
+	return max(0, days), days >= -1, days < -1, err
+}
+
+func (r Recency) decay(days float64, dated bool) float64 {
+	if !dated {
+		days = r.MissingDateAgeDays
+	}
+	if days == 0 {
+		return 1
+	}
+	return math.Pow(0.5, days/r.HalfLifeDays)
+}
+
+var dateForm = regexp.MustCompile(`^\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d))?$`)
+
+func parseDate(argument, text string) (time.Time, error) {
+	if dateForm.MatchString(text) {
+		for _, layout := range []string{time.DateOnly, time.RFC3339, "2006-01-02T15:04Z07:00"} {
+			if t, err := time.Parse(layout, text); err == nil {
+				return t, nil
+			}
+		}
+	}
+	return time.Time{}, fmt.Errorf(`%s must be a real date, as YYYY-MM-DD or YYYY-MM-DDTHH:mm[:ss[.f]] with Z or ±HH:mm; got "%s"`, argument, plain.Short(text))
+}
+
+func nonNegative(argument string, values ...float64) error {
+	for _, value := range values {
+		if !(value >= 0) || math.IsInf(value, 0) {
+			return fmt.Errorf("%s must be finite and at least 0, got %v", argument, value)
+		}
+	}
+	return nil
+}
+
+func within(argument string, value, lowest, highest float64) error {
+	if !(value >= lowest && value <= highest) {
+		return fmt.Errorf("%s must be from %v to %v, got %v", argument, lowest, highest, value)
+	}
+	return nil
+}
+
+// firstError returns the first of errs that is not nil.
+func firstError(errs ...error) error {
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// or returns what a section of the configuration gives, or else its default.
+func or[T any](given *T, fallback T) T {
+	if given == nil {
+		return fallback
+	}
+	return *given
+}
+
+func clamp(x, highest float64) float64 { return min(max(x, 0), highest) }
+
+// some quotes the first few of a set of names, in order.
+func some(names map[string]bool) string {
+	sorted := sortedKeys(names)
+	return plain.Short(`"` + strings.Join(sorted[:min(len(sorted), 5)], `", "`) + `"`)
+}
+
+// repeats collects ids, and warns of those that came twice.
+type repeats struct{ seen, twice map[string]bool }
+
+func newRepeats() repeats { return repeats{map[string]bool{}, map[string]bool{}} }
+
+func (r repeats) add(id string) {
+	if r.seen[id] {
+		r.twice[id] = true
+	}
+	r.seen[id] = true
+}
+
+func (r repeats) warnings() []string {
+	if len(r.twice) == 0 {
+		return []string{}
+	}
+	return []string{fmt.Sprintf("%d id(s) are repeated, and each repeat was counted: %s.", len(r.twice), some(r.twice))}
+}
