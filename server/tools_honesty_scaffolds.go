@@ -2,15 +2,39 @@ package server
 
 import (
 	"context"
-	"errors"
+	"encoding/json"
 
+	"github.com/cwi-mcp/cwi-mcp/honesty/scaffold"
 	"github.com/cwi-mcp/cwi-mcp/internal/tool"
 )
 
+type scaffoldInput struct {
+	IncludeWorkedExample *bool `arg:"includeWorkedExample"`
+}
+
+func scaffoldTool(c check, build func(withExample bool) json.RawMessage) *tool.Tool {
+	c.input = inputSchema(`"includeWorkedExample": {"type": "boolean", "description": "Default true."}`)
+	c.output = `"kit": {"type": "string"}, "install": {"type": "object"}, "starterSnippet": {"type": "string"}, "workedExample": {"type": "object"}`
+	return honestyTool(c, func(_ context.Context, in scaffoldInput) (finding, error) {
+		return finding{
+			summary: "Scaffold, not a check: save starterSnippet in your own program and adapt it.",
+			result:  []byte(build(in.IncludeWorkedExample == nil || *in.IncludeWorkedExample)),
+		}, nil
+	})
+}
+
 func receiptsTool() *tool.Tool {
-	return honestyTool(check{name: "scaffold_agent_receipts", title: "x", does: "x", input: inputSchema(""), output: warningsSchema}, func(context.Context, struct{}) (finding, error) { return finding{}, errors.New("not written yet") })
+	return scaffoldTool(check{
+		name: "scaffold_agent_receipts", title: "Starter code for agent receipts",
+		does:      "Get self-contained TypeScript that compares an agent's claims with the actions it was allowed and with facts observed afresh.",
+		notProved: "anything about your agent: this checks nothing. In the code, accepted means only that no mismatch was found.",
+	}, scaffold.Receipts)
 }
 
 func costGovernorTool() *tool.Tool {
-	return honestyTool(check{name: "scaffold_cost_governor", title: "x", does: "x", input: inputSchema(""), output: warningsSchema}, func(context.Context, struct{}) (finding, error) { return finding{}, errors.New("not written yet") })
+	return scaffoldTool(check{
+		name: "scaffold_cost_governor", title: "Starter code for a cost governor",
+		does:      "Get self-contained TypeScript that prices a model call, checks it against a ceiling, and reserves its cost before spending it.",
+		notProved: "anything about your spending: this checks nothing, and the example's rates are made up.",
+	}, scaffold.CostGovernor)
 }
