@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/cwi-mcp/cwi-mcp/honesty/internal/jstext"
@@ -143,7 +144,9 @@ func (w *Window) add(o Observation) {
 	w.BadRate = rate(w.Bad, w.Observations)
 }
 
-var dateForm = regexp.MustCompile(`^\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d{1,3})?(Z|[+-]([01]\d|2[0-3]):[0-5]\d))?$`)
+var dateForm = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d{1,3})?(Z|[+-]([01]\d|2[0-3]):[0-5]\d))?$`)
+})
 
 func parseDate(argument, text string) (time.Time, error) {
 	layout := time.RFC3339
@@ -151,7 +154,7 @@ func parseDate(argument, text string) (time.Time, error) {
 		layout = time.DateOnly
 	}
 	t, err := time.Parse(layout, text)
-	if err != nil || !dateForm.MatchString(text) {
+	if err != nil || !dateForm().MatchString(text) {
 		return t, fmt.Errorf(`%s must be a real date, as YYYY-MM-DD or YYYY-MM-DDTHH:mm:ss[.fff] with Z or ±HH:mm; got "%s"`, argument, plain.Short(text))
 	}
 	return t, nil

@@ -16,6 +16,7 @@ import (
 	"math"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/plain"
@@ -85,10 +86,12 @@ func (r Recency) decay(days float64, dated bool) float64 {
 	return math.Pow(0.5, days/r.HalfLifeDays)
 }
 
-var dateForm = regexp.MustCompile(`^\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d))?$`)
+var dateForm = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d))?$`)
+})
 
 func parseDate(argument, text string) (time.Time, error) {
-	if dateForm.MatchString(text) {
+	if dateForm().MatchString(text) {
 		for _, layout := range []string{time.DateOnly, time.RFC3339, "2006-01-02T15:04Z07:00"} {
 			if t, err := time.Parse(layout, text); err == nil {
 				return t, nil
