@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -115,6 +116,9 @@ func (s *session) runAndShow(ctx context.Context, name string, arguments []byte,
 	}
 	remarks := result.Content
 	if !result.IsError {
+		if rawjson.Member(result.StructuredContent, "summary") != nil {
+			slices.Reverse(remarks) // An honesty tool's JSON comes after its words.
+		}
 		output := show(result)
 		remarks = remarks[1:]
 		if s.structured {
@@ -142,7 +146,8 @@ func (a answer) exitCode() int {
 	}
 	audited := rawjson.Member(a.StructuredContent, "covered")
 	switch {
-	case a.has("ok", "false"), audited != nil && !a.has("total", "0"):
+	case a.has("ok", "false"), a.has("valid", "false"), a.has("passed", "false"), a.has("isClean", "false"),
+		rawjson.Member(a.StructuredContent, "offenses") != nil && !a.has("offenses", "[]"), audited != nil && !a.has("total", "0"):
 		return exitNo
 	case a.has("status", `"invalid-input"`):
 		return exitBadInput
