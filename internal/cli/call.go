@@ -19,7 +19,7 @@ func (s *session) call(ctx context.Context, operands []string) error {
 		arguments = []byte(operands[1])
 		if name, isFile := strings.CutPrefix(operands[1], "@"); isFile || name == "-" {
 			var err error
-			if arguments, err = s.readText(name); err != nil {
+			if arguments, err = s.readText(ctx, name); err != nil {
 				return err
 			}
 		}
@@ -31,7 +31,7 @@ func (s *session) call(ctx context.Context, operands []string) error {
 }
 
 func (s *session) verdict(ctx context.Context, operands []string) error {
-	input, err := s.readText(operands[0])
+	input, err := s.readText(ctx, operands[0])
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (s *session) verify(ctx context.Context, operands []string) error {
 	if name := operands[0]; strings.HasSuffix(name, ".json") {
 		s.arguments.String("file", name)
 	} else {
-		document, err := s.readText(name)
+		document, err := s.readText(ctx, name)
 		if err != nil {
 			return err
 		}
@@ -53,8 +53,25 @@ func (s *session) verify(ctx context.Context, operands []string) error {
 	return s.runTool(ctx, "needledrop_verify", s.arguments.JSON())
 }
 
-// readText returns a file, or standard input for "-", as UTF-8.
-func (s *session) readText(name string) ([]byte, error) {
+// readText returns a file, or standard input for "-", as UTF-8. An interrupt ends
+// the wait for a terminal or a pipe.
+func (s *session) readText(ctx context.Context, name string) ([]byte, error) {
+	var data []byte
+	read := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = s.readWhole(name)
+		read <- err
+	}()
+	select {
+	case err := <-read:
+		return data, err
+	case <-ctx.Done():
+		return nil, errors.New("interrupted while waiting for " + name)
+	}
+}
+
+func (s *session) readWhole(name string) ([]byte, error) {
 	source := s.Stdin
 	if name == "-" {
 		name = "standard input"
