@@ -2,11 +2,41 @@ package server
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"slices"
 
+	"github.com/cwi-mcp/cwi-mcp/honesty/grounding"
 	"github.com/cwi-mcp/cwi-mcp/internal/tool"
 )
 
+type groundingInput struct {
+	Text     string            `arg:"text"`
+	Evidence map[string]string `arg:"evidence"`
+}
+
 func groundingTool() *tool.Tool {
-	return honestyTool(check{name: "check_grounding", title: "x", does: "x", input: inputSchema(""), output: warningsSchema}, func(context.Context, struct{}) (finding, error) { return finding{}, errors.New("not written yet") })
+	return honestyTool(check{
+		name: "check_grounding", title: "Check that sentences cite their evidence",
+		does: "Mark each sentence of a text grounded, placeholder, ungrounded or invalid, by whether it cites evidence that shares its words. " +
+			"Warn, quoting both sides, where a number, unit, date or negation seems to differ from the evidence.",
+		notProved: "that a sentence or its evidence is true, or that one follows from the other. Statuses come from word overlap; warnings come from rules for English, which miss some changes and flag some sound sentences.",
+		input: inputSchema(`"text": {"type": "string", "minLength": 1, "description": "The text. Cite with [[cite:ID]] (ID of A-Z a-z 0-9 _ -); mark a known gap with [citation needed] or [TK]."},
+			"evidence": {"type": "object", "properties": {}, "additionalProperties": {"type": "string"}, "description": "ID to the text of that evidence. May be {}."}`,
+			"text", "evidence"),
+		output: `"sentences": {"type": "array", "items": {"type": "object"}}, "counts": {"type": "object"},
+			"citedEvidenceIds": {"type": "array", "items": {"type": "string"}}, "nonClaims": {"type": "array", "items": {"type": "string"}},
+			"isClean": {"type": "boolean"},` + warningsSchema,
+	}, func(_ context.Context, in groundingInput) (finding, error) {
+		checked, err := grounding.Check(in.Text, in.Evidence)
+		if err != nil {
+			return finding{}, err
+		}
+		warnings := slices.Clone(checked.Warnings)
+		for i, sentence := range checked.Sentences {
+			for _, warning := range sentence.Warnings {
+				warnings = append(warnings, fmt.Sprintf("sentence %d: %s", i+1, warning.Message))
+			}
+		}
+		return finding{checked.Summary(), warnings, checked}, nil
+	})
 }

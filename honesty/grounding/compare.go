@@ -1,0 +1,169 @@
+package grounding
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/cwi-mcp/cwi-mcp/honesty/internal/jstext"
+	"github.com/cwi-mcp/cwi-mcp/internal/plain"
+)
+
+// These bound the work of comparing one statement, whatever the evidence's size.
+const (
+	maxTokens   = 120        // a longer sentence is read in pieces
+	maxPostings = 64         // sentences looked up for one word
+	maxRelevant = 4          // sentences compared
+	maxPairs    = 30_000_000 // of tokens, in one call
+	maxQuote    = 160        // bytes
+)
+
+// A statement is one sentence, read for its facts and its clauses.
+type statement struct {
+	text    string
+	tokens  []token
+	facts   []*fact
+	clauses []*clause
+	stems   map[string]bool
+}
+
+func statements(text string) (all []*statement) {
+	text = strings.Map(func(r rune) rune {
+		if jstext.IsInvisible(r) {
+			return -1
+		}
+		return r
+	}, withoutLinks(norm.NFC.String(text)))
+	for _, sentence := range cut(text, false) {
+		for tokens := range slices.Chunk(lex(sentence), maxTokens) {
+			s := &statement{text: sentence, tokens: tokens, stems: map[string]bool{}}
+			s.readFacts()
+			s.readClauses()
+			s.readContexts()
+			all = append(all, s)
+		}
+	}
+	return all
+}
+
+// quote returns tokens[from:to] as written, shortened if need be.
+func (s *statement) quote(from, to int) string {
+	text := strings.Join(strings.Fields(s.text[s.tokens[max(from, 0)].start:s.tokens[min(to, len(s.tokens))-1].end]), " ")
+	if len(text) <= maxQuote {
+		return strings.Trim(text, " ,.;:")
+	}
+	end := maxQuote
+	for end > 0 && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end] + "…"
+}
+
+// keys returns what a statement is looked up by. Opposites share a key.
+func (s *statement) keys() map[string]bool {
+	keys := map[string]bool{}
+	for word := range s.stems {
+		keys[strings.TrimLeft(word, "+-")] = true
+	}
+	for _, f := range s.facts {
+		keys[fmt.Sprint(f.readings[0].value, f.readings[0].when)] = true
+	}
+	return keys
+}
+
+// A passage is evidence, indexed by word.
+type passage struct {
+	statements []*statement
+	postings   map[string][]int
+}
+
+func newPassage(text string) *passage {
+	p := &passage{postings: map[string][]int{}}
+	// Evidence is often wrapped at a fixed width: a line that opens in lower case goes on.
+	var block []string
+	flush := func() {
+		p.statements, block = append(p.statements, statements(strings.Join(block, " "))...), nil
+	}
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line == "" || line[0] < 'a' || line[0] > 'z' {
+			flush()
+		}
+		block = append(block, line)
+	}
+	flush()
+	for i, s := range p.statements {
+		for key := range s.keys() {
+			p.postings[key] = append(p.postings[key], i)
+		}
+	}
+	return p
+}
+
+// relevant returns the sentences closest to a claim with these keys, best first.
+func (p *passage) relevant(keys map[string]bool) (closest []*statement) {
+	scores := map[int]int{}
+	for key := range keys {
+		places := p.postings[key]
+		for _, i := range places[:min(len(places), maxPostings)] {
+			scores[i] += 1 + 1000/len(places)
+		}
+	}
+	if len(p.statements) <= maxRelevant && (len(scores) > 0 || len(p.statements) == 1) {
+		for i := range p.statements {
+			scores[i]++ // "It cost $5" shares no word with its subject.
+		}
+	}
+	order := slices.SortedFunc(maps.Keys(scores), func(a, b int) int { return cmp.Or(scores[b]-scores[a], a-b) })
+	for _, i := range order[:min(len(order), maxRelevant)] {
+		closest = append(closest, p.statements[i])
+	}
+	return closest
+}
+
+// warnings compares each group's span with the evidence that it cites. It takes
+// the pairs of tokens compared from budget, and stops when that is negative.
+func (c claim) warnings(sources map[string]*source, budget *int) (found []Warning) {
+	for _, g := range c.groups {
+		ids := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(g.ids))), func(id string) bool { return sources[id] == nil })
+		if len(ids) == 0 || *budget < 0 {
+			continue
+		}
+		for _, s := range statements(g.span) {
+			keys := s.keys()
+			closest := make([][]*statement, len(ids))
+			for i, id := range ids {
+				closest[i] = sources[id].passage().relevant(keys)
+				for _, e := range closest[i] {
+					*budget -= len(s.tokens) * len(e.tokens)
+				}
+			}
+			if *budget < 0 {
+				return found
+			}
+			together := factsOf(slices.Concat(closest...))
+			borne := map[*fact]bool{}
+			for _, f := range s.facts {
+				borne[f] = slices.ContainsFunc(together, f.agrees)
+			}
+			for i, id := range ids {
+				for _, w := range append(s.compareFacts(closest[i], borne), s.compareClauses(closest[i])...) {
+					w.EvidenceID = id
+					w.Message = fmt.Sprintf(`%s: the text says "%s" but evidence "%s" says "%s".`, differences[w.Kind], plain.Line(w.Claim), plain.Short(id), plain.Line(w.Evidence))
+					if !slices.Contains(found[max(0, len(found)-maxUnitWarnings):], w) {
+						found = append(found, w)
+					}
+				}
+			}
+		}
+	}
+	return found
+}
+
+var differences = map[string]string{
+	"number": "a number may differ", "unit": "a unit may differ", "date": "a date or time may differ", "negation": "the sense may be reversed",
+}
