@@ -7,11 +7,16 @@ import (
 	whatwg "github.com/nlnwa/whatwg-url/url"
 )
 
-// The URL parser is quadratic in places, and so is punycode. Web servers
-// commonly refuse a longer request line.
-const maxURL = 8192
+// The URL parser is quadratic in the number of segments, and punycode in the
+// length of the host. Web servers commonly refuse a longer URL, and DNS a host of
+// half this length.
+const (
+	maxURL      = 8192
+	maxHost     = 512
+	maxSegments = 256
+)
 
-var errLongURL = fmt.Errorf("is a URL of more than %d bytes before its fragment; shorten it", maxURL)
+var errLongURL = fmt.Errorf("is a URL of more than %d bytes before its fragment, %d in its host, or %d path segments; shorten it", maxURL, maxHost, maxSegments)
 
 // An address is a normalised http(s) URL.
 type address struct {
@@ -38,22 +43,27 @@ func scheme(text string) string {
 
 // parseAddress returns nil for what is not a valid http(s) URL.
 func parseAddress(text string) (a *address, err error) {
-	if s := scheme(text); s != "http" && s != "https" {
+	s := scheme(text)
+	if s != "http" && s != "https" {
 		return nil, nil
 	}
-	if i := strings.IndexByte(text, '#'); i >= 0 {
-		text = text[:i+1]
-	}
-	if len(strings.TrimSuffix(text, "#")) > maxURL {
+	text, _, _ = strings.Cut(text[len(s)+1:], "#")
+	rest := strings.TrimLeft(text, "/\\\t\r\n")
+	end := strings.IndexAny(rest+"/", `/\?`)
+	// A user name is kept as written, since the parser is quadratic there too.
+	start := strings.LastIndexByte(rest[:end], '@') + 1
+	path, _, _ := strings.Cut(rest[end:], "?")
+	if len(s)+1+len(text) > maxURL || end-start > maxHost || strings.Count(path, "/")+strings.Count(path, `\`) > maxSegments {
 		return nil, errLongURL
 	}
-	if u, invalid := whatwg.Parse(text); invalid == nil {
-		a = newAddress(u)
+	// The empty fragment keeps a space before the real one from being trimmed.
+	if u, invalid := whatwg.Parse(s + "://" + rest[start:] + "#"); invalid == nil && start < end {
+		a = newAddress(u, strings.TrimLeft(rest[:start], "@"))
 	}
 	return a, nil
 }
 
-func newAddress(u *whatwg.Url) *address {
+func newAddress(u *whatwg.Url, user string) *address {
 	a := &address{host: strings.TrimRight(u.Hostname(), "."), path: upperEscapes(u.Pathname()), query: upperEscapes(u.Search())}
 	if a.host == "" {
 		return nil
@@ -62,13 +72,6 @@ func newAddress(u *whatwg.Url) *address {
 	a.numeric = a.host[0] == '[' || strings.Trim(a.host, "0123456789.") == ""
 	if u.Port() != "" {
 		a.port = ":" + u.Port()
-	}
-	user := u.Username()
-	if u.Password() != "" {
-		user += ":" + u.Password()
-	}
-	if user != "" {
-		user = upperEscapes(user) + "@"
 	}
 	a.page = u.Scheme() + "://" + user + a.host + a.port + a.path + a.query
 	return a

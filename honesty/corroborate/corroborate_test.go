@@ -141,6 +141,8 @@ func TestRefusals(t *testing.T) {
 		"signals[0].origin must not be blank":         {{Source: "a", Kind: "textual", Vote: supports, Origin: new("")}},
 		"signals[0].derivedFrom[1] must not be blank": {{Source: "a", Kind: "textual", Vote: "inconclusive", DerivedFrom: []string{"b", " "}}},
 		"signals[0].source is a URL of more than":     supporting("https://example.com/" + strings.Repeat("a", maxURL)),
+		"signals[1].source is a URL of more than":     supporting("a", "https://u@"+strings.Repeat("a", maxHost+1)),
+		"signals[2].source is a URL of more than":     supporting("a", "b", "https://example.com"+strings.Repeat("/", maxSegments+1)),
 		"merges would pass the limit":                 tangled,
 	} {
 		if _, err := Grade(Evidence{Signals: signals, Coverage: thin}); err == nil || !strings.Contains(err.Error(), want) {
