@@ -19,7 +19,7 @@ const (
 	maxTokens   = 120        // a longer sentence is read in pieces
 	maxPostings = 64         // sentences looked up for one word
 	maxRelevant = 4          // sentences compared
-	maxPairs    = 30_000_000 // of tokens, in one call
+	maxPairs    = 10_000_000 // of tokens, in one call
 	maxQuote    = 160        // bytes
 )
 

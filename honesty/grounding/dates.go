@@ -13,7 +13,7 @@ const (
 	centuryPart = iota
 	decadePart
 	yearPart
-	seasonPart
+	seasonPart // or half of the year
 	quarterPart
 	monthPart
 	dayPart
@@ -29,7 +29,7 @@ var (
 	weekdays = index(map[int]string{
 		1: "monday mondays", 2: "tuesday tuesdays", 3: "wednesday wednesdays", 4: "thursday thursdays", 5: "friday fridays", 6: "saturday saturdays", 7: "sunday sundays",
 	})
-	seasons  = index(map[int]string{1: "spring", 2: "summer", 3: "autumn", 4: "winter"})
+	seasons  = index(map[int]string{1: "spring", 2: "summer", 3: "autumn", 4: "winter", 5: "first_half h1", 6: "second_half h2"})
 	quarters = index(map[int]string{
 		1: "q1 first_quarter first_-_quarter", 2: "q2 second_quarter second_-_quarter", 3: "q3 third_quarter third_-_quarter", 4: "q4 fourth_quarter fourth_-_quarter final_quarter last_quarter_of",
 	})

@@ -209,6 +209,9 @@ func (s *statement) amountAt(i int) *fact {
 	}
 	if currencyMarks[s.word(i)] {
 		u, i = units[s.word(i)], i+1
+		if country := dollars[s.word(i-2)]; country != "" && s.at(i-1).glued {
+			u.dimension = country
+		}
 	}
 	r, end := s.numberAt(i)
 	word := s.word(i)
@@ -335,9 +338,9 @@ var contrasts = setOf("while whereas although though ;")
 // readContexts gives each fact the words that say what it is a figure of: those
 // that lead its clause, and those that follow it as far as the next figure.
 func (s *statement) readContexts() {
-	var lead []string
+	var lead, tail []string
 	for _, c := range s.clauses {
-		var own []string
+		var own, following []string
 		var facts []*fact
 		var current *fact
 		for i := c.from; i < c.to; i++ {
@@ -355,7 +358,7 @@ func (s *statement) readContexts() {
 				word = s.quote(f.from, f.to)
 			}
 			if word != "" && current != nil {
-				current.context[word] = true
+				current.context[word], following = true, append(following, word)
 			} else if word != "" {
 				own = append(own, word)
 			}
@@ -365,16 +368,18 @@ func (s *statement) readContexts() {
 			continue
 		}
 		if slices.ContainsFunc(own, func(word string) bool { return word[0] == '+' || word[0] == '-' }) {
-			// It has a subject of its own. A lone one keeps the verb: "and adults 800 mg".
+			// It has a subject of its own. A lone one keeps the rest: "and adults 800 mg".
 			if len(own) > 1 || len(lead) == 0 {
 				lead = nil
 			} else {
-				lead = lead[1:]
+				if lead = lead[1:]; len(following) == 0 {
+					lead = slices.Concat(lead, tail)
+				}
 			}
 		} else if contrasts[s.word(c.from-1)] {
 			lead = nil
 		}
-		lead = slices.Concat(lead, own)
+		lead, tail = slices.Concat(lead, own), following
 		for _, f := range facts {
 			for _, word := range lead {
 				f.context[word] = true

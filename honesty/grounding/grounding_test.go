@@ -72,9 +72,10 @@ func TestStatuses(t *testing.T) {
 func TestWarningsOnTheWholeTextAndLimits(t *testing.T) {
 	for text, want := range map[string]string{
 		"---": "nothing was checked", "Cats [[cite:doc.pdf]].": `"[[cite:doc.pdf]]"`, "Cats [[cite:é]].": "plain text",
-		strings.Repeat("It has 5 cats [[cite:e]]. ", maxWarnings+3): "3 more",
+		strings.Repeat(strings.Repeat("cat ", 100)+"[[cite:long]]. ", 1100): "were not compared",
+		strings.Repeat("It has 5 cats [[cite:e]]. ", maxWarnings+3):         "3 more",
 	} {
-		if got := check(t, text, map[string]string{"e": "It has 6 cats."}).Warnings; len(got) != 1 || !strings.Contains(got[0], want) {
+		if got := check(t, text, map[string]string{"e": "It has 6 cats.", "long": strings.Repeat("cat ", 100)}).Warnings; len(got) != 1 || !strings.Contains(got[0], want) {
 			t.Errorf("%.40s: %q", text, got)
 		}
 	}

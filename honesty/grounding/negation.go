@@ -50,6 +50,9 @@ var negativeVerbs = func() map[string]bool {
 // softNegatives can stand for a negation in a paraphrase, but prove none.
 var softNegatives = setOf("free zero 0 only few little barely miss missed short off against out barred waived spared skipped remains remained stayed flat steady stable silent")
 
+// linkingNouns pass a "no" on to what follows: "no effect on sleep".
+var linkingNouns = setOf("effect effects impact evidence change changes difference benefit role part influence interest")
+
 // continuesList reports whether the comma at i is one of "nuts, eggs or milk".
 func (s *statement) continuesList(i int) bool {
 	for j := i + 1; j < i+8; j++ {
@@ -154,12 +157,16 @@ func (c *clause) stance(other *clause) (st stance) {
 	}
 	governs := func(from int) bool {
 		const reach = 4 // words that carry meaning
-		seen := 0
+		// "found no errors in the accounts" denies the errors, not the accounts.
+		seen, narrow := 0, c.of.word(from) == "no" && from > c.from && c.of.word(from+1) != "longer"
 		for i := from; i < c.to && seen < reach; i++ {
-			if names(i) {
+			switch t := c.of.tokens[i]; {
+			case names(i):
 				return true
-			} else if c.of.tokens[i].stem != "" {
-				seen++
+			case t.stem != "":
+				seen, narrow = seen+1, narrow && !linkingNouns[t.text]
+			case narrow && seen > 0 && (t.text == "in" || t.text == "at" || t.text == "on" || t.text == "during" || t.text == "with"):
+				return false
 			}
 		}
 		return seen == 0 // "but the other did not"
@@ -179,6 +186,15 @@ func (c *clause) stance(other *clause) (st stance) {
 	return st
 }
 
+func (c *clause) count(stem string) (n int) {
+	for i := c.from; i < c.to; i++ {
+		if c.of.tokens[i].stem == stem {
+			n++
+		}
+	}
+	return n
+}
+
 // contradicts reports whether exactly one of two aligned clauses is reversed.
 func (c *clause) contradicts(other *clause) bool {
 	if c.hedged || other.hedged {
@@ -186,7 +202,7 @@ func (c *clause) contradicts(other *clause) bool {
 	}
 	opposed := false
 	for word := range c.stems {
-		if reverse := opposite(word); other.stems[reverse] && !other.stems[word] && !c.stems[reverse] {
+		if reverse := opposite(word); other.stems[reverse] && c.count(word) > other.count(word) && other.count(reverse) > c.count(reverse) {
 			opposed = !opposed
 		}
 	}

@@ -67,7 +67,8 @@ var units = index(map[unit]string{
 
 var (
 	currencyMarks = setOf("$ € £ ¥ ₹ usd eur gbp jpy cny rmb inr chf cad aud")
-	speeds        = map[string]string{"speed": "length", "bandwidth": "data"} // each is the other, per second
+	dollars       = map[string]string{"a": "aud", "au": "aud", "c": "cad", "ca": "cad", "nz": "nzd", "hk": "hkd"} // before "$"
+	speeds        = map[string]string{"speed": "length", "bandwidth": "data"}                                     // each is the other, per second
 
 	periods = index(map[float64]string{
 		hour: "hourly", day: "daily nightly", 7 * day: "weekly", 14 * day: "fortnightly", year / 12: "monthly", year / 4: "quarterly per_quarter", year: "yearly annual annually",

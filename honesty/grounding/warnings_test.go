@@ -241,6 +241,54 @@ number | Women made up 60% of staff | Men made up 60% of staff and women 40%.
 - | The quake had a magnitude of 6.4 | A 6.4-magnitude quake struck at 4:17 a.m. on Monday.
 - | The contract is worth $3 billion | The five-year contract is valued at $3bn.
 - | She was 34 when she won | She won in 2010 at the age of 34.
+number | The charity served 15,000 meals last winter | Volunteers at the charity handed out 1,500 meals over the winter.
+number | The jury deliberated for six hours | After deliberating for nine hours, the jury returned its verdict.
+number | The outage affected 3% of customers for 40 minutes | The outage lasted 40 minutes and hit 30% of customers.
+number | The company will cut 700 jobs | The company said on Monday it would eliminate 900 positions, about 7% of its workforce.
+number | The score was 3-1 | The final score was 2-1.
+number | Nine out of ten dentists agree | Seven out of ten dentists agree.
+number | At least 20 homes were destroyed | Twelve homes were destroyed and 45 damaged.
+number | It seats 85 | It seats fewer than 60.
+unit | The tank holds 50 gallons | The tank has a capacity of 50 litres.
+unit | The notice period is 30 weeks | Either party may end the contract with 30 days' notice.
+unit | Latency is 200 seconds | Median latency was 200ms.
+unit | The farm covers 300 acres | The 300-hectare farm grows wheat.
+unit | It costs US$40 | It costs A$40.
+date | The report came out on 12 October 2022 | The report was published on October 21, 2022.
+date | The meeting is on Monday 3 June | The meeting is on Monday 10 June.
+date | The castle dates from 1266 | The castle was built in 1366.
+date | Results are due in the first half of 2025 | Results are due in the second half of 2025.
+negation | The product contains no added sugar | The product contains added sugar and salt.
+negation | The contract can be cancelled | The contract cannot be cancelled once signed.
+negation | Staff are not required to wear masks | Staff must wear masks.
+negation | The audit found problems | The audit did not find any problems with the accounts.
+negation | The virus spreads through water | The virus is not known to spread through water.
+negation | The court upheld the ban | The court overturned the ban.
+negation | The court did not lift the ban | The court lifted the ban.
+negation | The brakes failed | The brakes did not fail.
+negation | The drug prevents strokes | The drug does not prevent strokes.
+negation | The plan does not include support | The plan includes support, but not training.
+negation | The town has no hospital | The town has a hospital and two schools.
+negation | The rule does not reduce costs | The rule cuts costs.
+negation | The tax was not raised | The government raised the tax without warning.
+- | The company will cut 900 jobs | The company said it would eliminate 900 positions, about 7% of its workforce.
+- | The outage lasted under an hour | The outage lasted 40 minutes.
+- | The road is about 60 miles long | The road is 100 km long.
+- | He is 6 feet tall | He is 183 cm tall.
+- | The trial lasted two weeks | The trial lasted 14 days.
+- | The firm is a decade old | The firm is 10 years old.
+- | Rates rose by a quarter of a percentage point | Rates rose 25 basis points.
+- | Rates rose 0.25 percentage points | Rates rose from 4% to 4.25%.
+- | The deal is worth $1.5 billion | The deal is worth $1,500 million.
+- | Both engines failed | The two engines failed.
+- | The brakes did not fail | The brakes worked.
+- | The audit found no problems | The audit did not find any problems.
+- | The audit found the accounts accurate | The audit found no errors in the accounts.
+- | Masks are optional | Masks are not required.
+- | The vaccine protects against flu | The vaccine prevents flu.
+- | The factory closed in 2019 | The factory stopped production in 2019.
+- | The talks collapsed | The talks failed.
+- | The rule applies to everyone | The rule applies to everyone, with no exceptions.
 - | The app stores no passwords | The app never stores passwords.
 `
 
