@@ -67,10 +67,12 @@ export async function send(body) {
     const word = { 429: 'RATE LIMITED', 503: 'BUSY' }[response.status] ?? 'REFUSED';
     throw new Failure(word, reply?.error?.message ?? `The reply had status ${response.status} and no answer. Try again.`);
   }
-  const [text, ...rest] = reply.result.content.map(part => part.text);
+  const blocks = reply.result.content.map(part => part.text);
+  // An honesty tool's JSON comes after its words.
+  const [text, ...rest] = reply.result.structuredContent?.summary === undefined ? blocks : blocks.reverse();
   const caveats = rest.flatMap(part => part.split('\n'));
   if (reply.result.isError) {
-    const message = text.replace(/^ERROR: /, '');
+    const message = text.replace(/^ERROR: /i, '');
     throw new Failure('ERROR', [message, ...caveats].join(' — '), message.split(':')[0]);
   }
   return { text, caveats, facts: reply.result.structuredContent, raw };

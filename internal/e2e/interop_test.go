@@ -23,8 +23,8 @@ func newSample(name, arguments, want string) sample {
 	return sample{name, json.RawMessage(arguments), want}
 }
 
-// everyTool has one successful call of each tool, on the demo ledger.
-var everyTool = []sample{
+// ledgerTools has one successful call of each tool of core and history, on the demo ledger.
+var ledgerTools = []sample{
 	newSample("ledger_state_version", `{}`, `"version": 73`),
 	newSample("ledger_state_get", `{"fields":["mode"]}`, `"DEMO"`),
 	newSample("ledger_agents", `{}`, "agent:Demo_Lead"),
@@ -83,6 +83,7 @@ func throughTypeScript(t *testing.T, calls []sample, args ...string) (tools []st
 }
 
 func TestTheTypeScriptClientCallsEveryToolAndTakesEveryKindOfAnswer(t *testing.T) {
+	everyTool := slices.Concat(ledgerTools, honestyTools)
 	tools := throughTypeScript(t, append(slices.Clone(everyTool),
 		newSample("ledger_state_get", `{"max_chars":4000}`, "left_out"),
 		newSample("ledger_state_get", `{"path":"/version","at":"20"}`, "PAST STATE"),
@@ -95,7 +96,7 @@ func TestTheTypeScriptClientCallsEveryToolAndTakesEveryKindOfAnswer(t *testing.T
 	), "--toolsets=all")
 	for _, name := range tools {
 		if !slices.ContainsFunc(everyTool, func(s sample) bool { return s.Name == name }) {
-			t.Errorf("everyTool has no call of %s", name)
+			t.Errorf("there is no sample call of %s", name)
 		}
 	}
 
@@ -112,8 +113,12 @@ func TestTheTypeScriptClientCallsEveryToolAndTakesEveryKindOfAnswer(t *testing.T
 
 func TestTheInspectorCallsEveryToolInBothErasOnBothTransports(t *testing.T) {
 	url := serveHTTP(t, "--toolsets=all", "--rate=0").url + "/mcp"
+	// Each call starts Node, so the honesty tools are shared out among the four runs.
+	shares := slices.Collect(slices.Chunk(honestyTools, (len(honestyTools)+3)/4))
 	for transport, target := range map[string][]string{"http": {url}, "stdio": {binary("cwi-mcp"), "-e", "CWI_LEDGER=demo", "-e", "CWI_TOOLSETS=all"}} {
 		for _, era := range []string{"legacy", "modern"} {
+			calls := slices.Concat(ledgerTools, shares[0])
+			shares = shares[1:]
 			t.Run(transport+"/"+era, func(t *testing.T) {
 				t.Parallel()
 				inspect := func(args ...string) outcome {
@@ -125,7 +130,7 @@ func TestTheInspectorCallsEveryToolInBothErasOnBothTransports(t *testing.T) {
 					t.Errorf("the schemas are not portable: %s", listed.stderr)
 				}
 				inspect("--method", "resources/read", "--uri", "cwi://agents/Quill").want(t, 0, "agent:Demo_Press", "")
-				for _, c := range everyTool {
+				for _, c := range calls {
 					got := inspect("--method", "tools/call", "--tool-name", c.Name, "--tool-args-json", string(c.Arguments))
 					got.stdout = strings.ReplaceAll(got.stdout, `\"`, `"`)
 					got.want(t, 0, c.want, "")
