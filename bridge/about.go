@@ -43,7 +43,7 @@ type about struct {
 }
 
 var howToCall = []string{
-	"POST one JSON-RPC 2.0 object to the endpoint; the reply is JSON. No login, handshake, session or header is needed. Batches are refused.",
+	"POST one JSON-RPC 2.0 object, with an id, to the endpoint; the reply is JSON. No login, handshake, session or header is needed. Batches are refused.",
 	`Method "tools/list" gives each tool's input schema. Method "tools/call" runs one, with params {"name": TOOL, "arguments": {...}}.`,
 	"result.content[0].text is the answer as JSON text, and result.structuredContent has it as an object. Pass its caveats on to the user.",
 	`If result.isError is true, the text is "ERROR: code: message" and says what to change. A code that ends in ".loading" means ask again.`,

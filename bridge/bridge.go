@@ -19,6 +19,7 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -109,7 +110,8 @@ func (b *Bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if b.stopping.Load() {
 		w.Header().Set("Connection", "close")
 	}
-	path, reads := r.URL.Path, r.Method == http.MethodGet || r.Method == http.MethodHead
+	// People double and add slashes, and clients show a 404 as a failed login.
+	path, reads := "/"+strings.ToLower(strings.Trim(r.URL.Path, "/")), r.Method == http.MethodGet || r.Method == http.MethodHead
 	// Hosts probe the first two often, under names of their own.
 	switch {
 	case path == "/health" && reads:
@@ -125,7 +127,7 @@ func (b *Bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		b.refuse(w, http.StatusForbidden, problem)
 		return
 	}
-	endpoint := path == "/mcp" || path == "/mcp/" || path == "/" && !reads
+	endpoint := path == "/mcp" || path == "/" && (!reads || accepts(r, "text/event-stream") && !accepts(r, "text/html"))
 	switch {
 	case endpoint && r.Method == http.MethodPost:
 		if b.withinRate(w, r) {
@@ -136,7 +138,7 @@ func (b *Bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case endpoint:
 		w.Header().Set("Allow", "POST")
 		writeJSON(w, http.StatusMethodNotAllowed, []byte(`{"error":"method not allowed; use POST /mcp (stateless)"}`))
-	case !reads || !b.serveDocument(w, r):
+	case !reads || !b.serveDocument(w, r, path):
 		writeJSON(w, http.StatusNotFound, []byte(`{"error":"not found","hint":"the MCP endpoint is POST /mcp and needs no login; GET / says how to call it"}`))
 	}
 }
@@ -144,9 +146,9 @@ func (b *Bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 var noSniff = []string{"nosniff"}
 
 // serveDocument reports whether r names something that can be read.
-func (b *Bridge) serveDocument(w http.ResponseWriter, r *http.Request) bool {
+func (b *Bridge) serveDocument(w http.ResponseWriter, r *http.Request, path string) bool {
 	var serve func(http.ResponseWriter, *http.Request, about)
-	switch r.URL.Path {
+	switch path {
 	case "/", "/index.html":
 		w.Header().Add("Vary", "Accept")
 		if serve = servePage; wantsJSON(r) {

@@ -101,7 +101,7 @@ func TestPlainCallersNeedNoHeaders(t *testing.T) {
 	url := listen(t, Options{})
 	for _, headers := range [][]string{
 		nil, {"Accept: */*"}, {"Accept: application/json"}, {"Accept: application/json, text/event-stream"},
-		{"Content-Type: application/x-www-form-urlencoded"}, {"Mcp-Session-Id: dead", "Last-Event-ID: 4"},
+		{"Content-Type: application/x-www-form-urlencoded"}, {"Mcp-Session-Id: dead", "Last-Event-ID: 4"}, {"MCP-Protocol-Version: 2025-06-18, 2025-06-18"},
 	} {
 		r := post(t, url, ping, headers...)
 		if r.want(t, 200, "Content-Type:[application/json]"); r.body != pong || r.header.Get("Mcp-Session-Id") != "" {
@@ -115,7 +115,7 @@ func TestPlainCallersNeedNoHeaders(t *testing.T) {
 
 func TestRoutes(t *testing.T) {
 	url := listen(t, Options{Rate: -1})
-	for _, path := range []string{"/mcp", "/mcp/", "/", "/mcp?x=1"} {
+	for _, path := range []string{"/mcp", "/mcp/", "/", "/mcp?x=1", "//mcp", "/mcp//", "/MCP"} {
 		send(t, "POST", url+path, strings.NewReader(ping)).want(t, 200, pong)
 	}
 	for _, method := range []string{"GET", "HEAD", "DELETE", "PUT"} {
@@ -123,6 +123,7 @@ func TestRoutes(t *testing.T) {
 	}
 	send(t, "GET", url+"/health", nil).want(t, 200, `{"ok":true,"server":"cwi-mcp-server","version":"`)
 	send(t, "GET", url+"/", nil).want(t, 200, "text/html; charset=utf-8", "/mcp", "needledrop_verify")
+	send(t, "GET", url+"/", nil, "Accept: text/event-stream").want(t, 405, "Allow:[POST]", "application/json")
 	send(t, "HEAD", url+"/", nil).want(t, 200)
 	send(t, "HEAD", url+"/health", nil).want(t, 200)
 	send(t, "POST", url+"/register", nil).want(t, 404, `"error":"not found"`)

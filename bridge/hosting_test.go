@@ -44,7 +44,7 @@ func TestTheURLChoosesAmongTheAllowedToolsets(t *testing.T) {
 		return send(t, "POST", url, strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`))
 	}
 	_, url := listenOn(t, server.Options{Ledger: ledger.Config{Source: server.Demo}, OptionalToolsets: []string{"history"}}, Options{})
-	for query, want := range map[string]int{"": 7, "?toolsets=": 7, "?toolsets=history": 4, "?toolsets=core,history": 11, "?toolsets=core&toolsets=history": 11, "?toolsets=all": 11} {
+	for query, want := range map[string]int{"": 7, "?toolsets=": 7, "?toolsets=history": 4, "?toolsets=core,history": 11, "?toolsets=core&toolsets=history": 11, "?toolsets=all": 11, "?toolsets=history;core/": 11} {
 		if got := strings.Count(list(url+"/mcp"+query).body, `"inputSchema"`); got != want {
 			t.Errorf("%q lists %d tools, want %d", query, got, want)
 		}
@@ -198,4 +198,28 @@ func TestMetricsHoldOnlyOurOwnWords(t *testing.T) {
 
 func TestACompressedBodyIsRefusedByName(t *testing.T) {
 	post(t, listen(t, Options{}), ping, "Content-Encoding: gzip").want(t, 415, "Content-Encoding")
+}
+
+func TestAClientThatSendsItAllBeforeReadingSeesWhyItWasRefused(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	b := newBridge(t, Options{})
+	go func() { _ = b.Serve(t.Context(), listener) }()
+	const start = "POST /mcp HTTP/1.1\r\nHost: localhost\r\n"
+	huge := strings.Repeat(" ", 16<<20)
+	for _, c := range [][2]string{
+		{fmt.Sprintf("Content-Length: %d\r\n\r\n%s", len(huge), huge), "413"},
+		{fmt.Sprintf("Transfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n", len(huge), huge), "413"},
+		{"Expect: 100-continue\r\nContent-Length: 2000000\r\n\r\n", "413"},
+		{"X-Long: " + strings.Repeat("x", 40<<10) + "\r\n\r\n", "431"},
+	} {
+		conn := dial(t, listener.Addr().String())
+		_, err := io.WriteString(conn, start+c[0])
+		status := make([]byte, len("HTTP/1.1 413"))
+		if _, readErr := io.ReadFull(conn, status); err != nil || readErr != nil || string(status) != "HTTP/1.1 "+c[1] {
+			t.Errorf("%.40q: got %q, %v, %v", c[0], status, err, readErr)
+		}
+	}
 }

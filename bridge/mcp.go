@@ -3,7 +3,9 @@ package bridge
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,7 +44,7 @@ func (b *Bridge) serveMCP(w http.ResponseWriter, r *http.Request) {
 	}
 	switch {
 	case errors.Is(err, httplimit.ErrTooLarge):
-		b.refuse(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is too large: the limit is %d bytes; send less, or run cwi-mcp on your own machine", maxBody))
+		b.refuseLarge(w, r)
 		return
 	case errors.Is(err, httplimit.ErrNoRoom), err == nil && !held.enter(r.Context(), lane):
 		b.refuse(w, http.StatusServiceUnavailable, rpc.BusyMessage)
@@ -68,6 +70,22 @@ func (b *Bridge) serveMCP(w http.ResponseWriter, r *http.Request) {
 	rpc.Recycle(reply.Body)
 }
 
+// mostDrained is how much of a refused body is read and dropped.
+const mostDrained = 32 << 20
+
+// refuseLarge answers at once, then lets the body finish: many clients read
+// nothing until they have sent it all, and would see only a reset.
+func (b *Bridge) refuseLarge(w http.ResponseWriter, r *http.Request) {
+	control := http.NewResponseController(w)
+	waitsForLeave := r.Header.Get("Expect") != "" && r.ContentLength > 0
+	drains := !waitsForLeave && r.ContentLength <= mostDrained && control.EnableFullDuplex() == nil
+	w.Header().Set("Connection", "close")
+	b.refuse(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is too large: the limit is %d bytes; send less, or run cwi-mcp on your own machine", maxBody))
+	if drains && control.Flush() == nil {
+		_, _ = io.CopyN(io.Discard, r.Body, mostDrained) // It ends with the body, the client or the read timeout.
+	}
+}
+
 func writeReply(w http.ResponseWriter, r *http.Request, reply server.Reply) {
 	switch {
 	case reply.Kind == server.Silent:
@@ -91,16 +109,18 @@ func toolsetsOf(r *http.Request) []string {
 	if r.URL.RawQuery == "" {
 		return nil
 	}
-	return strings.FieldsFunc(strings.Join(r.URL.Query()["toolsets"], ","), func(c rune) bool { return c == ',' || c == ' ' })
+	query, _ := url.ParseQuery(strings.ReplaceAll(r.URL.RawQuery, ";", ",")) // What cannot be read is not ours.
+	return strings.FieldsFunc(strings.Join(query["toolsets"], ","), func(c rune) bool { return c == ',' || c == ' ' || c == '/' })
 }
 
-// single returns a header's value. Copies that differ are joined, so that they
-// match nothing.
+// single returns a header's value, which a client may have repeated on several
+// lines or on one. Copies that differ stay joined, so that they match nothing.
 func single(header http.Header, name string) string {
-	if values := header[name]; len(values) == 1 {
-		return values[0]
+	joined := strings.Join(header[name], ", ")
+	if !strings.Contains(joined, ", ") {
+		return joined
 	}
-	return strings.Join(slices.Compact(slices.Clone(header[name])), ", ")
+	return strings.Join(slices.Compact(strings.Split(joined, ", ")), ", ")
 }
 
 func accepts(r *http.Request, mediaType string) bool {

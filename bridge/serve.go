@@ -8,8 +8,6 @@ import (
 	"net"
 	"net/http"
 	"time"
-
-	"golang.org/x/net/netutil"
 )
 
 type timeouts struct {
@@ -40,25 +38,20 @@ func (b *Bridge) Serve(ctx context.Context, listener net.Listener) error {
 		ReadTimeout:       b.timeouts.read,
 		WriteTimeout:      b.timeouts.write,
 		IdleTimeout:       b.timeouts.idle,
+		ConnContext:       withConn,
 		MaxHeaderBytes:    maxHeaderBytes,
 		// These are mostly strangers' failed handshakes.
 		ErrorLog: slog.NewLogLogger(b.log.Handler(), slog.LevelInfo),
 	}
-	if listener = netutil.LimitListener(listener, maxConnections); b.tls != nil {
+	if listener = (boundedListener{listener, make(chan struct{}, maxConnections), ctx.Done()}); b.tls != nil {
 		listener = tls.NewListener(listener, b.tls)
-	} else {
-		listener, service.ConnContext = joiningListener{listener}, withConn
 	}
-	ended := make(chan error, 1)
-	go func() { ended <- service.Serve(listener) }()
-	select {
-	case err := <-ended:
+	stopAccepting := context.AfterFunc(ctx, func() { listener.Close() })
+	defer stopAccepting()
+	if err := service.Serve(listener); ctx.Err() == nil {
 		return err
-	case <-ctx.Done():
 	}
 
-	listener.Close()
-	<-ended
 	b.stopping.Store(true)
 	time.Sleep(b.timeouts.drain)
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), b.timeouts.stop)

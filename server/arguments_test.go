@@ -11,7 +11,7 @@ func TestArgumentsWithOneCertainMeaningAreAccepted(t *testing.T) {
 		tool, clean string
 		sent        []string
 	}{
-		{"ledger_tasks", `{}`, []string{`null`, `false`, `0`, `""`, `"{}"`, `{"state":null}`, `{"state":""}`, `{"wait_for_previous":true,"toolCallId":"x"}`}},
+		{"ledger_tasks", `{}`, []string{`null`, `false`, `0`, `""`, `"{}"`, `"null"`, `{"limit":"null"}`, `{"state":null}`, `{"state":""}`, `{"wait_for_previous":true,"toolCallId":"x"}`}},
 		{"ledger_tasks", `{"state":"assigned"}`, []string{`"{\"state\": \"assigned\"}"`}},
 		{"ledger_state_get", `{"fields":["version"]}`, []string{`{"fields":"[\"version\"]"}`, `{"fields":["version","version"]}`}},
 		{"ledger_state_get", `{}`, []string{`{"fields":[]}`, `{"fields":null}`}},

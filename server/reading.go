@@ -183,7 +183,7 @@ func (s *Server) describeSource(caller tool.Caller) (o origin, mask func(string)
 		o.kind = "local"
 		if !caller.Local {
 			o.source = "a local repository"
-			mask = func(text string) string { return strings.ReplaceAll(text, path, "a local repository") }
+			mask = func(text string) string { return strings.ReplaceAll(text, path, "the path that --ledger names") }
 		}
 	}
 	return o, mask

@@ -14,7 +14,7 @@ import (
 
 // anyValue is the schema of a value that others chose. A bare `true` would make
 // some clients drop the tool list.
-const anyValue = `"type": ["object", "array", "string", "number", "boolean", "null"]`
+const anyValue = `"type": ["object", "array", "string", "number", "boolean", "null"], "items": {}`
 
 // inputSchema returns a tool's input schema with these properties.
 func inputSchema(properties string, required ...string) string {

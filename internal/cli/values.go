@@ -102,6 +102,9 @@ func parseRange(text string) (netip.Prefix, error) {
 	if err != nil {
 		return parsed, fmt.Errorf("%q is not an address or a range like 192.0.2.0/24", text)
 	}
+	if parsed.Addr().Is4In6() && parsed.Bits() >= 96 { // Clients' addresses are compared unmapped.
+		parsed = netip.PrefixFrom(parsed.Addr().Unmap(), parsed.Bits()-96)
+	}
 	return parsed.Masked(), nil
 }
 

@@ -5,6 +5,7 @@ package doctor
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/plain"
 )
@@ -25,13 +26,21 @@ func (r *Report) ok(check, format string, args ...any) { r.line("ok", check, for
 func (r *Report) warn(check, fix, format string, args ...any) {
 	r.warnings++
 	r.line("warn", check, format, args...)
-	r.line("", "fix", "%s", fix)
+	r.line("", "fix", "%s", cure(fix, format, args))
 }
 
 func (r *Report) fail(check, fix, format string, args ...any) {
 	r.faults++
 	r.line("FAIL", check, format, args...)
-	r.line("", "fix", "%s", fix)
+	r.line("", "fix", "%s", cure(fix, format, args))
+}
+
+// cure replaces the fix of a check that met the rate limit, and so learnt nothing.
+func cure(fix, format string, args []any) string {
+	if strings.Contains(fmt.Sprintf(format, args...), "status 429") {
+		return "the rate limit stopped this check; wait a minute and run doctor again, or raise CWI_RATE"
+	}
+	return fix
 }
 
 func (r *Report) line(status, check, format string, args ...any) {

@@ -121,6 +121,7 @@ func TestDoctorOnADeployment(t *testing.T) {
 	reply := func(status int, body string) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, body, status) })
 	}
+	run(t, "", "doctor", serveHTTP(t, "--rate=2").url).want(t, 1, "fix: the rate limit stopped this check", "")
 	if runtime.GOOS != "linux" {
 		t.Skip("the rest needs a second loopback address")
 	}

@@ -26,6 +26,10 @@ func NewProxy(header string, trusted []netip.Prefix) (Proxy, error) {
 	switch {
 	case strings.ContainsAny(header, " :,\t\r\n"):
 		return p, errors.New("the client address header must be one header's name, such as Fly-Client-IP")
+	case p.header == "Forwarded":
+		return p, errors.New("the Forwarded header is not read; name a header that holds one bare address, or give the trusted proxies for X-Forwarded-For")
+	case slices.ContainsFunc(trusted, func(r netip.Prefix) bool { return r.Bits() == 0 }):
+		return p, errors.New("trusting every address as a proxy would let any client choose its own; give the proxies' real ranges")
 	case p.header == forwardedFor && len(trusted) == 0:
 		return p, errors.New("a client can write anything at the left of X-Forwarded-For, so it needs the trusted proxies' address ranges too")
 	case p.header == "" && len(trusted) > 0:

@@ -35,6 +35,12 @@ func TestOnlyTheNamedHeaderFromTheRightPlaceIsBelieved(t *testing.T) {
 	if _, err := NewProxy("x-forwarded-for", nil); err == nil {
 		t.Error("X-Forwarded-For was taken with no trusted ranges")
 	}
+	if _, err := NewProxy("", []netip.Prefix{netip.MustParsePrefix("::/0")}); err == nil {
+		t.Error("everyone was trusted")
+	}
+	if _, err := NewProxy("forwarded", nil); err == nil {
+		t.Error("a header that is never read was taken")
+	}
 }
 
 func FuzzAForgedForwardedForGainsNothing(f *testing.F) {

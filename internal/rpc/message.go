@@ -10,9 +10,11 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/cwi-mcp/cwi-mcp/internal/plain"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 )
 
@@ -89,6 +91,21 @@ func (m *Message) readParams(params []byte) *Error {
 	repeated := pick(params, field{"name", &m.Name}, field{"arguments", &m.Arguments}, field{"_meta", &m.Meta})
 	if repeated != "" {
 		return Errorf(CodeInvalidParams, `the key %q appears twice in "params"; send it once`, repeated)
+	}
+	if m.Method == "tools/call" && len(m.Arguments) <= len("null") {
+		return misplacedArgument(params)
+	}
+	return nil
+}
+
+// misplacedArgument refuses a call that has no arguments but has something else.
+// Running it would give an unfiltered answer, or check the example, and look right.
+func misplacedArgument(params []byte) *Error {
+	for key, value := range rawjson.Members(params) {
+		known := []string{"name", "arguments", "_meta", "task", "inputResponses", "requestState", "toolCallId", "wait_for_previous"}
+		if !slices.Contains(known, key) && !rawjson.Absent(value) && string(value) != "{}" {
+			return Errorf(CodeInvalidParams, `"params" has the unknown key "%s"; a tool's arguments go in "params": {"name": TOOL, "arguments": {...}}`, plain.Short(key))
+		}
 	}
 	return nil
 }

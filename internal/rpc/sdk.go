@@ -113,7 +113,7 @@ func forSDK(m *Message, revision string) []byte {
 		}
 		params = only.JSON()
 	}
-	if params == nil {
+	if params == nil || m.Method == "ping" && revision == "" {
 		params = []byte("{}")
 	}
 	var request rawjson.Object

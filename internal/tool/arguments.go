@@ -149,7 +149,7 @@ func Given(arguments []byte) iter.Seq2[string, []byte] {
 // asObject returns the object that arguments stands for; nil is an empty one.
 func asObject(arguments []byte) ([]byte, bool) {
 	switch string(arguments) {
-	case "", "null", "false", "0", `""`:
+	case "", "null", "false", "0", `""`, `"null"`:
 		return nil, true
 	}
 	arguments = Unwrap(arguments)

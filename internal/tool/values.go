@@ -52,7 +52,9 @@ func (p *parameter) store(value []byte, target reflect.Value) (given bool, err e
 	case string(value) == `""` && (p.Type != "string" || p.Enum != nil):
 		return false, nil // A form field left blank.
 	case p.Type != "string":
-		value = Unwrap(value)
+		if value = Unwrap(value); rawjson.Absent(value) {
+			return false, nil
+		}
 	}
 	if target.Kind() == reflect.Pointer {
 		target.Set(reflect.New(target.Type().Elem()))

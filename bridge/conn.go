@@ -13,16 +13,43 @@ import (
 type joiningConn struct {
 	net.Conn
 	held *[]byte // non-nil while joining; only the handler's goroutine uses it
+
+	release func() // gives back its place in the listener
 }
 
-type joiningListener struct{ net.Listener }
+// A boundedListener keeps at most cap(places) connections open. The one in
+// x/net/netutil would hide CloseWrite, without which a client that is refused in
+// mid-request sees a reset in place of the reason.
+type boundedListener struct {
+	net.Listener
+	places chan struct{}
+	closed <-chan struct{}
+}
 
-func (l joiningListener) Accept() (net.Conn, error) {
+func (l boundedListener) Accept() (net.Conn, error) {
+	select {
+	case l.places <- struct{}{}:
+	case <-l.closed:
+		return nil, net.ErrClosed
+	}
 	conn, err := l.Listener.Accept()
 	if err != nil {
+		<-l.places
 		return nil, err
 	}
-	return &joiningConn{Conn: conn}, nil
+	return &joiningConn{Conn: conn, release: sync.OnceFunc(func() { <-l.places })}, nil
+}
+
+func (c *joiningConn) Close() error {
+	defer c.release()
+	return c.Conn.Close()
+}
+
+func (c *joiningConn) CloseWrite() error {
+	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {
+		return half.CloseWrite()
+	}
+	return nil
 }
 
 func (c *joiningConn) Write(data []byte) (int, error) {
