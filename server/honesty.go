@@ -97,6 +97,19 @@ func (f finding) frame(notProved string) tool.Result {
 		WithNotes(append(notes, "Not proved: "+notProved)...).SummaryFirst()
 }
 
+// withoutCode makes a tool say why it does not know an argument that runs code.
+func withoutCode(argument string, t *tool.Tool) *tool.Tool {
+	call := t.Call
+	t.Call = func(ctx context.Context, caller tool.Caller, arguments []byte) (tool.Result, error) {
+		result, err := call(ctx, caller, arguments)
+		if refusal, ok := errors.AsType[*tool.Error](err); ok && strings.Contains(refusal.Message, argument+`"`) {
+			refusal.Message = argument + " is not offered. " + codeOffNote
+		}
+		return result, err
+	}
+	return t
+}
+
 // codeTimeout returns how long one call's JavaScript may run.
 func (s *Server) codeTimeout() (time.Duration, error) {
 	text := strings.TrimSpace(s.codeTimeoutMS)

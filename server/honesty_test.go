@@ -104,6 +104,7 @@ func TestCodeRunsOnlyForALocalCallerWhoTurnedItOn(t *testing.T) {
 			t.Errorf("%+v: %s", c, grouped.text())
 		}
 		if !runs {
+			wantError(t, grouped, "Error: groupBySource is not offered", "HONESTY_MCP_ENABLE_CODE_EXEC=1")
 			wantError(t, callAs(t, s, c.local, "check_mutation_invariance", `{}`), "ERROR: unknown tool", "HONESTY_MCP_ENABLE_CODE_EXEC=1")
 		}
 	}
@@ -130,7 +131,8 @@ func TestNestedArgumentsAreRefusedByTheirPath(t *testing.T) {
 		`"config":{"tierWeights":{"a":null}}`:             `config.tierWeights.a must be of type number, got null`,
 		`"config":{"confidence":{"high":1,"moderate":2}}`: `config.confidence.moderate (2) must not be above high (1)`,
 		`"dial":"hard"`: `dial must be as_is, balanced, strict or a number`,
-		`"dial":-1`:     `dial must be at least 0`,
+		`"config":{"reputation":{"floor":1,"ceil":-1,"neutral":1}}`: `config.reputation.ceil must be finite and at least 0`,
+		`"dial":-1`: `dial must be at least 0`,
 	} {
 		r := call(t, s, "score_trust_identified", `{"signals":[],"now":"2026-01-01","prior":50,`+arguments+`}`)
 		if wantError(t, r, "Error: "+want); len(r.Content) != 1 {
@@ -162,7 +164,9 @@ func TestScoresAndGradesWarnOfWhatTheyCannotSee(t *testing.T) {
 	}
 	for _, c := range [][]string{
 		{"score_trust_identified", `{"now":"2026-01-01","prior":50,"signals":[` + rating + `,` + rating + `]}`, "are repeated", "convert stars", "not a calibration"},
-		{"score_trust_identified", `{"now":"2026-01-01","prior":50,"signals":[]}`, "Prior only:", "nothing was measured"},
+		{"score_trust_identified", `{"now":"2026-01-01","prior":50,"signals":[],"config":{"tierWeights":{"nwe":0,"new":1}}}`, "Prior only:", "nothing was measured", `check the spelling: "nwe".`},
+		{"score_trust_identified", `{"now":"2026-01-01","prior":50,"signals":[` + rating + `],"config":{"recency":{"halfLifeDays":-0.0,"missingDateAgeDays":1}}}`, "Prior only:"},
+		{"assess_anonymous_authenticity", `{"now":"2026-01-01","signals":[],"config":{"sourceWeights":{"forun":0,"Forum":1}}}`, `check the spelling: "forun".`},
 		{"assess_anonymous_authenticity", `{"now":"2026-01-01","signals":[` + strings.Repeat(mention, 3) + `{"id":"x","source":"froum","sentiment":1,"confidence":1}]}`,
 			"Heuristic trust score: ", `"froum"`, "are repeated", "identical and negative"},
 		{"grade_decision", grade(observe("bad", "01", false, 3) + observe("good", "20", false, 3)), "Not enough evidence to grade: 0 exposed one(s) after it, 3 required",
@@ -248,4 +252,28 @@ func BenchmarkHonestyScores(b *testing.B) {
 	for name, usual := range scoredInputs(random, 100) {
 		benchmarkTenTimes(b, name, usual(false), tenfold[name](false))
 	}
+}
+
+func TestNothingHidesBehindPunctuationOrAComment(t *testing.T) {
+	s := honest(t, false)
+	for text, sentences := range map[string]int{
+		"It is banned in the U.K. Germany approved it.": 2, "The U.K. Government approved it.": 1, "We sell cures, etc. Chief Lee left.": 2,
+		"He was fired in Jan. 40 states approved it.": 2, "On Jan. 5 the firm closed.": 1, "IV.\nIt closed.": 1,
+	} {
+		if got := call(t, s, "check_grounding", `{"evidence":{},"text":`+quote(text)+`}`).column("sentences", "sentence"); len(got) != sentences {
+			t.Errorf("%q is cut as %q", text, got)
+		}
+	}
+	for _, target := range []string{`/docs/report "Yearly financial statement for shareholders"`, `wiki/Gamma_(delta_epsilon_omega)`} {
+		text := quote("Revenue doubled [annual report](" + target + ") [[cite:a]].")
+		wantAll(t, call(t, s, "check_grounding", `{"evidence":{"a":"Revenue, report, doubled, annual"},"text":`+text+`}`).summary(), "Structurally clean")
+	}
+	for _, source := range []string{
+		"switch(a){case 1: {}\n/[/*]/.test(payout); /* */}", `const n = of / 2; const u = "a/b//" + payout`, `for await (x of y) /[/*]/.test(payout) /* */`,
+	} {
+		wantAll(t, call(t, s, "check_payout_invariance", `{"mode":"static-imports","payoutIdentifiers":["payout"],"files":{"a.js":`+quote(source)+`}}`).summary(), "FOUND")
+	}
+	signal := `{"kind":"structural","vote":"supports","detail":"","source":`
+	copies := call(t, s, "corroborate_evidence", `{"coverage":"strong","signals":[`+signal+`"https://web.archive.org/web/2020/a.example/x"},`+signal+`"https://a.example/x"}]}`)
+	wantAll(t, copies.json(), `"supports": 1`)
 }

@@ -71,9 +71,9 @@ func (s *Server) divergenceTool(code bool) *tool.Tool {
 		output: `"overall": {"type": "object"}, "groups": {"type": "array", "items": {"type": "object"}}, "thresholds": {"type": "object"},` + warningsSchema,
 	}
 	if !code {
-		return honestyTool(c, func(_ context.Context, in divergenceInput[decision.Minimums]) (finding, error) {
+		return withoutCode("groupBySource", honestyTool(c, func(_ context.Context, in divergenceInput[decision.Minimums]) (finding, error) {
 			return divergence(in.Pairs, nil, in.Config)
-		})
+		}))
 	}
 	return honestyTool(c, func(ctx context.Context, in divergenceInput[groupingConfig]) (finding, error) {
 		var groups []*string

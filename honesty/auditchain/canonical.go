@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math"
 	"math/big"
 	"slices"
 	"strconv"
@@ -127,14 +128,21 @@ func (c *canonicalizer) number(dst []byte, text string) ([]byte, error) {
 		return append(dst, '0'), nil
 	}
 	written, err := json.Marshal(value) // It spells a float as ECMAScript does.
-	if len(text) > 15 {
-		if sent, whole := new(big.Int).SetString(text, 10); whole {
-			if kept, _ := new(big.Rat).SetString(string(written)); kept.Cmp(new(big.Rat).SetInt(sent)) != 0 {
-				c.note(fmt.Sprintf("the integer %s, which a 64-bit float makes %s", plain.Short(text), written))
-			}
-		}
+	if math.Abs(value) >= 1<<53 && changed(text, string(written), value) {
+		c.note(fmt.Sprintf("the integer %s, which a 64-bit float makes %s", plain.Short(text), written))
 	}
 	return append(dst, written...), err
+}
+
+// changed reports whether sent, however spelt, is an integer that is neither the
+// float nor that float's shortest spelling.
+func changed(sent, written string, value float64) bool {
+	if len(sent) > 1000 {
+		return true // It has more digits than any float, and is too long to work on.
+	}
+	exact, _ := new(big.Rat).SetString(sent)
+	shortest, _ := new(big.Rat).SetString(written)
+	return exact.IsInt() && exact.Cmp(shortest) != 0 && exact.Cmp(new(big.Rat).SetFloat64(value)) != 0
 }
 
 // units decodes a valid JSON string into UTF-16, lone surrogates included.

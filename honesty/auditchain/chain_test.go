@@ -69,9 +69,9 @@ func TestAnAnchorCatchesExactlyWhatItCovers(t *testing.T) {
 
 func TestAppendRefusesWhatTheHashWouldNotPin(t *testing.T) {
 	nested := func(n int) string { return strings.Repeat("[", n) + strings.Repeat("]", n) }
-	chain, _ := build(t, `9007199254740992`, `1000000000000000000000000`, nested(maxDepth), `{"\ud800":1,"\ud801":2}`)
+	chain, _ := build(t, `9007199254740992`, `1000000000000000000000000`, nested(maxDepth), `1152921504606846976`, `{"\ud800":1,"\ud801":2}`)
 	for payload, want := range map[string]string{
-		`{"a":1,"\u0061":2}`: `the key "a" twice`, `[9007199254740993]`: "makes 9007199254740992", `1e400`: "too large", nested(maxDepth + 1): "deeper than 255",
+		`{"a":1,"\u0061":2}`: `the key "a" twice`, `[9007199254740993]`: "makes 9007199254740992", `9.007199254740993e15`: "makes 9007199254740992", `1e400`: "too large", nested(maxDepth + 1): "deeper than 255",
 	} {
 		if _, err := Append(chain, []byte(payload), noon); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40s: %v", payload, err)

@@ -103,6 +103,9 @@ func (a *address) archived() *address {
 		return nil
 	}
 	_, original, _ := strings.Cut(rest, "/")
+	if host, _, _ := strings.Cut(original, "/"); strings.Contains(host, ".") && !strings.HasSuffix(host, ":") {
+		original = "http://" + original // The Wayback Machine takes an address with no scheme too.
+	}
 	inner, _ := parseAddress(original + a.query) // If escaping made it too long, the copy stands for itself.
 	return inner
 }

@@ -151,7 +151,7 @@ func spellingWarnings(pairs []Pair) []string {
 	for _, pair := range pairs {
 		outcome := *cmp.Or(pair.LaterOutcome, new(""))
 		for _, two := range [][2]string{{pair.EngineJudgment, pair.HumanJudgment}, {pair.EngineJudgment, outcome}, {pair.HumanJudgment, outcome}} {
-			if pair.comparable() && two[0] != two[1] && strings.EqualFold(jstext.Trim(two[0]), jstext.Trim(two[1])) {
+			if pair.comparable() && two[0] != two[1] && slices.EqualFunc(strings.Fields(two[0]), strings.Fields(two[1]), strings.EqualFold) {
 				quoted := fmt.Sprintf(`"%s" and "%s"`, plain.Short(two[0]), plain.Short(two[1]))
 				count, example = count+1, min(cmp.Or(example, quoted), quoted)
 				break

@@ -2,6 +2,7 @@ package grounding
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -19,7 +20,7 @@ var (
 	marker     = regexp.MustCompile(markerPattern)
 	tag        = regexp.MustCompile(markerPattern + `|` + placeholderPattern)
 	leadingTag = regexp.MustCompile(`^(?:` + tag.String() + `)`)
-	layout     = regexp.MustCompile("^(?:(?:[-*_] *){3,}|[|: -]*(?:- *:? *\\||\\| *:?-)[|: -]*|(?:`{3,}|~{3,})[\\w+#-]*|\\d{1,3}[.)])$")
+	layout     = regexp.MustCompile("^(?:(?:[-*_] *){3,}|[|: -]*(?:- *:? *\\||\\| *:?-)[|: -]*|(?:`{3,}|~{3,})[\\w+#-]*|(?:\\d{1,9}|[IVX]{1,6})[.)])$")
 	listLabel  = regexp.MustCompile(`^[-*+#>_ \t]*(?:(?i:step|part|phase|item|section|chapter|figure|table|rule|note|question) )?(?:\d{1,3}(?:\.\d{1,3})*|[IVX]{1,6}|[ivx]{1,6}|[A-Za-z])$`)
 	entityEnd  = regexp.MustCompile(`&(?:[A-Za-z]{2,8}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6})$`)
 
@@ -40,6 +41,10 @@ var (
 		hepatitis category level tier part team building block gate terminal row column point size unit schedule variant generation`)
 	zones     = setOf("eastern central mountain pacific atlantic greenwich et ct mt pt est edt cst cdt mst mdt pst pdt utc gmt bst cet cest ist jst aest monday tuesday wednesday thursday friday saturday sunday")
 	jobTitles = setOf("ceo cfo cto coo chairman chairwoman chair chief president director founder vice")
+
+	companies          = setOf("inc co corp ltd llc plc bros dept")
+	monthAbbreviations = setOf("jan feb mar apr jun jul aug sep sept oct nov dec")
+	institutions       = setOf("government parliament commission council court supreme department ministry treasury office prime foreign home national")
 )
 
 func isGap(r rune) bool   { return jstext.IsSpace(r) || jstext.IsInvisible(r) }
@@ -224,9 +229,14 @@ func continues(head, word, next string, lower bool) bool {
 		return lower || dotted && (figure || zones[nextKey])
 	case suffixes[key]:
 		whole := key != "no" && !strings.ContainsFunc(head, isAlnum)
-		return next == "" || lower || figure || whole || key != "no" && jobTitles[nextKey]
+		if day, err := strconv.Atoi(next); err == nil && monthAbbreviations[key] && day > 31 && len(next) != 4 {
+			figure = false // It is neither a day nor a year.
+		}
+		return next == "" || lower || figure || whole || companies[key] && jobTitles[nextKey]
 	case prefixes[key] && !dotted:
 		return lower || capital && !opener
+	case dotted && (key == "uk" || key == "eu"):
+		return lower || figure || jobTitles[nextKey] || institutions[nextKey]
 	case dotted && len(key) <= 4 && len(word) == 2*len(key)-1: // U.S., D.C.
 		return !opener
 	}

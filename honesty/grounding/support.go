@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	link          = regexp.MustCompile(`\]\([^()\s]*\)|(?i:https?|ftp)://[^\s<>]+`)
+	link          = regexp.MustCompile(`\]\((?:[^()\s]|\([^()\s]*\))*(?: +"[^"]*")?\)|(?i:https?|ftp)://[^\s<>]+`)
 	writtenNumber = regexp.MustCompile(`(?:\B[-+−])?[$€£¥]?[-+−]?\d+(?:[.,]\d+)*%?`)
 )
 

@@ -166,8 +166,11 @@ func (l *scriptLexer) code(rest string) {
 		return
 	case isNamePart(r):
 		word = prefixOf(rest, isNamePart)
-		if size = len(word); l.last == "." {
+		switch size = len(word); {
+		case l.last == ".", word == "of" && l.operand: // "of" is a keyword only after a name.
 			word = "name"
+		case l.last == "for" && word == "await":
+			word = "for"
 		}
 		operand = slices.Contains([]string{"return", "typeof", "instanceof", "in", "of", "new", "delete", "void", "throw", "case", "default", "do", "else", "yield", "await"}, word)
 	case r == '/' && l.last == "<" && l.closed != nil && strings.HasPrefix(rest[1+len(tagName(rest[1:])):], ">"):
@@ -184,6 +187,8 @@ func (l *scriptLexer) code(rest string) {
 		l.push(inParens)
 	case r == ')':
 		operand = (l.top() == inParens || l.top() == inCondition) && l.pop() == inCondition
+	case r == '{' && l.last == ":" && l.top() == inBlock: // after a case or a label
+		l.push(inBlock)
 	case r == '{' && l.operand && !slices.Contains([]string{";", "{", "}", ")", "=>", "else", "do"}, l.last):
 		l.push(inObject)
 	case r == '{':

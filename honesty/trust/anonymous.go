@@ -105,13 +105,14 @@ func (c MentionsConfig) resolve() (model, error) {
 	if m.saturation == 0 || m.wholeSource == 0 {
 		return m, fmt.Errorf("config.volumeSaturation (%v) and config.fullCountWeight (%v) must be above 0", m.saturation, m.wholeSource)
 	}
-	a := m.astroturf
+	signless := m.astroturf
+	signless.UniformMeanThreshold = 0 // It alone may be negative.
 	return m, firstError(checkWeights("config.sourceWeights", m.credibility),
-		nonNegative("config.weights", m.mix.Consensus, m.mix.Diversity, m.mix.Volume, m.mix.Recency),
+		checkSection("config.weights", m.mix),
 		nonNegative("config.astroturfWeight", m.discount), nonNegative("config.volumeSaturation", m.saturation), nonNegative("config.fullCountWeight", m.wholeSource),
-		nonNegative("config.recency", m.recency.HalfLifeDays, m.recency.MissingDateAgeDays),
-		nonNegative("config.astroturf", a.ConcentrationSourceCeiling, a.ConcentrationPenalty, a.UniformVarianceThreshold, a.UniformPenalty, a.MinSignalsForUniformCheck),
-		within("config.astroturf.uniformMeanThreshold", a.UniformMeanThreshold, -1, 1), m.thresholds.check())
+		checkSection("config.recency", m.recency),
+		checkSection("config.astroturf", signless),
+		within("config.astroturf.uniformMeanThreshold", m.astroturf.UniformMeanThreshold, -1, 1), m.thresholds.check())
 }
 
 // A weighed mention is one that carries weight.
@@ -130,7 +131,7 @@ func Assess(in Mentions) (*Assessment, error) {
 		return nil, err
 	}
 	var eligible []weighed
-	ids, unlisted, future := newRepeats(), map[string]bool{}, 0
+	ids, used, unlisted, future := newRepeats(), map[string]bool{}, map[string]bool{}, 0
 	for i, mention := range in.Signals {
 		days, dated, ahead, err := age("publishedAt", mention.PublishedAt, now)
 		if err := firstError(err, within("sentiment", mention.Sentiment, -1, 1), within("confidence", mention.Confidence, 0, 1)); err != nil {
@@ -138,6 +139,7 @@ func Assess(in Mentions) (*Assessment, error) {
 		}
 		ids.add(mention.ID)
 		mention.Source = label(mention.Source)
+		used[mention.Source] = true
 		credibility, listed := m.credibility[mention.Source]
 		if !listed {
 			unlisted[mention.Source] = true
@@ -150,6 +152,8 @@ func Assess(in Mentions) (*Assessment, error) {
 	}
 
 	result := &Assessment{SignalCount: len(in.Signals), EligibleSignalCount: len(eligible), Warnings: ids.warnings()}
+	usual, _ := MentionsConfig{}.resolve() // The defaults are valid.
+	result.Warnings = append(result.Warnings, unusedKeys("config.sourceWeights", m.credibility, usual.credibility, func(key string) bool { return used[key] })...)
 	if len(unlisted) > 0 {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("Signals from %d source label(s) weigh nothing, as config.sourceWeights does not list them: %s.", len(unlisted), some(unlisted)))
 	}
@@ -247,8 +251,8 @@ func (a *Assessment) explain(future int) string {
 		{a.Components.Diversity < 0.4, "It comes from few kinds of source."},
 		{a.Components.Recency < 0.4, "Much of it is old or undated."},
 		{future > 0, fmt.Sprintf("%d signal(s) dated in the future were treated as undated.", future)},
-		{a.Flags.LowSourceCount, "It was discounted for resting on too few sources."},
-		{a.Flags.UniformSentiment, "It was discounted for praise that hardly varies."},
+		{a.Flags.LowSourceCount, "It is flagged for resting on too few sources."},
+		{a.Flags.UniformSentiment, "It is flagged for praise that hardly varies."},
 	} {
 		if remark.applies {
 			text += " " + remark.text

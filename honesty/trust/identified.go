@@ -97,8 +97,8 @@ func (c RatingsConfig) resolve() (scale, error) {
 	maps.Copy(s.proofs, c.ProofWeights)
 	return s, firstError(
 		checkWeights("config.tierWeights", s.tiers), checkWeights("config.sourceWeights", s.sources), checkWeights("config.proofWeights", s.proofs),
-		nonNegative("config.reputation", s.reputation.Floor, s.reputation.Ceil, s.reputation.Neutral),
-		nonNegative("config.recency", s.recency.HalfLifeDays, s.recency.MissingDateAgeDays), s.thresholds.check())
+		checkSection("config.reputation", s.reputation),
+		checkSection("config.recency", s.recency), s.thresholds.check())
 }
 
 func checkWeights(argument string, weights map[string]float64) error {
@@ -179,6 +179,7 @@ func Score(in Ratings) (*Scored, error) {
 		result.Raw, result.Score = new(clamp(values.value()/result.NEff, 100)), clamp(pulled/total, 100)
 	}
 	result.Confidence, result.Warnings = s.thresholds.judge(result.NEff), ids.warnings()
+	result.Warnings = append(result.Warnings, in.unusedWeights()...)
 	if highest > 0 && highest <= 10 {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("No value is above %v. Values are out of 100: convert stars or marks out of 10 first.", highest))
 	}
@@ -186,6 +187,19 @@ func Score(in Ratings) (*Scored, error) {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("%d signal(s) are dated more than a day after now, and were treated as undated.", future))
 	}
 	return result, nil
+}
+
+func (in Ratings) unusedWeights() []string {
+	used := map[[2]string]bool{}
+	for _, r := range in.Signals {
+		used[[2]string{"tier", r.Tier}], used[[2]string{"source", r.Source}], used[[2]string{"proof", r.Proof}] = true, true, true
+	}
+	check := func(field string, given, defaults map[string]float64) []string {
+		return unusedKeys("config."+field+"Weights", given, defaults, func(key string) bool { return used[[2]string{field, key}] })
+	}
+	usual, _ := RatingsConfig{}.resolve() // The defaults are valid.
+	c := in.Config
+	return slices.Concat(check("tier", c.TierWeights, usual.tiers), check("source", c.SourceWeights, usual.sources), check("proof", c.ProofWeights, usual.proofs))
 }
 
 func heaviestFirst(a, b Contribution) int {

@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"regexp"
 	"strings"
 	"sync"
@@ -49,7 +50,7 @@ func (t Thresholds) check() error {
 	if t.Moderate > t.High {
 		return fmt.Errorf("config.confidence.moderate (%v) must not be above high (%v)", t.Moderate, t.High)
 	}
-	return nonNegative("config.confidence", t.High, t.Moderate)
+	return checkSection("config.confidence", t)
 }
 
 func (t Thresholds) judge(size float64) Confidence {
@@ -83,7 +84,7 @@ func (r Recency) decay(days float64, dated bool) float64 {
 	if days == 0 {
 		return 1
 	}
-	return math.Pow(0.5, days/r.HalfLifeDays)
+	return math.Pow(0.5, days/math.Abs(r.HalfLifeDays)) // The half-life may be -0.
 }
 
 var dateForm = sync.OnceValue(func() *regexp.Regexp {
@@ -101,13 +102,36 @@ func parseDate(argument, text string) (time.Time, error) {
 	return time.Time{}, fmt.Errorf(`%s must be a real date, as YYYY-MM-DD or YYYY-MM-DDTHH:mm[:ss[.f]] with Z or ±HH:mm; got "%s"`, argument, plain.Short(text))
 }
 
-func nonNegative(argument string, values ...float64) error {
-	for _, value := range values {
-		if !(value >= 0) || math.IsInf(value, 0) {
-			return fmt.Errorf("%s must be finite and at least 0, got %v", argument, value)
+func nonNegative(argument string, value float64) error {
+	if !(value >= 0) || math.IsInf(value, 0) {
+		return fmt.Errorf("%s must be finite and at least 0, got %v", argument, value)
+	}
+	return nil
+}
+
+// checkSection is nonNegative for each field of a struct of numbers.
+func checkSection(argument string, section any) error {
+	for field, value := range reflect.ValueOf(section).Fields() {
+		if err := nonNegative(argument+"."+field.Tag.Get("json"), value.Float()); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// unusedKeys warns of weights that no signal has, since a misspelt key leaves the
+// default in force. Keys in defaults are spelt right, and pass.
+func unusedKeys(argument string, given, defaults map[string]float64, used func(key string) bool) []string {
+	unused := map[string]bool{}
+	for key := range given {
+		if _, isDefault := defaults[key]; !isDefault && !used(key) {
+			unused[key] = true
+		}
+	}
+	if len(unused) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s has %d new key(s) that no signal uses; check the spelling: %s.", argument, len(unused), some(unused))}
 }
 
 func within(argument string, value, lowest, highest float64) error {

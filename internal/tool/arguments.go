@@ -84,7 +84,7 @@ func refusal(err error, root, toolName string) error {
 	}
 	name, nearest := plain.Short(place.unknown), ""
 	if path != "" {
-		name, toolName = path+"."+string(name), path
+		name, toolName = path+"."+name, path
 	}
 	if names := place.object.names(); len(names) > 0 {
 		nearest = fmt.Sprintf(" (the nearest is %q)", suggest.Nearest(place.unknown, names, 1)[0])
