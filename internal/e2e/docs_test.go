@@ -54,7 +54,7 @@ func runPage(t *testing.T, name string) {
 	cmd := exec.Command(testenv.Program(t, "bash"), "-c", script)
 	cmd.Dir = testenv.Root(t)
 	cmd.Env = append(os.Environ(), "TMPDIR="+t.TempDir(), "CWI_LEDGER=demo", "CWI_CACHE_DIR="+t.TempDir(),
-		"PATH="+binaries+string(os.PathListSeparator)+os.Getenv("PATH"), fmt.Sprint("PORT=", freePort(t)))
+		"PATH="+binaries+string(os.PathListSeparator)+os.Getenv("PATH"), fmt.Sprint("PORT=", testenv.FreePort(t)))
 	outputs := strings.Split(finish(t, cmd, "").stdout, separator)
 	if len(shown) == 0 || len(outputs) != len(shown)+1 {
 		t.Fatalf("%d blocks gave %d outputs: %q", len(shown), len(outputs)-1, outputs)

@@ -52,7 +52,7 @@ func TestTheDockerfilesCommandsWithoutDocker(t *testing.T) {
 	build.Dir = copyOfCheckout(t, strings.Fields(readDoc(t, ".dockerignore"))...)
 	finish(t, build, "").want(t, 0, "", "")
 
-	installed, port := instruction(t, "COPY --from=build /out/ "), freePort(t)
+	installed, port := instruction(t, "COPY --from=build /out/ "), testenv.FreePort(t)
 	inImage := func(start string) *exec.Cmd {
 		var words []string
 		must(t, json.Unmarshal([]byte(instruction(t, start)), &words))

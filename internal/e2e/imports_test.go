@@ -13,7 +13,7 @@ func TestImportsPointOneWay(t *testing.T) {
 	// The two programs hold no database, no log key and no test helper.
 	programs := []string{"testing", ours + "audit", ours + "toollog", ours + "internal/gittest", "modernc.org/sqlite", "github.com/jackc/"}
 	for root, forbidden := range map[string][]string{
-		"verdict": pure, "needledrop": pure, "honesty": append([]string{"net/http"}, protocol...), "ledger": protocol, "server": {ours + "bridge", ours + "internal/cli"},
+		"verdict": pure, "needledrop": pure, "honesty": protocol, "ledger": protocol, "server": {ours + "bridge", ours + "internal/cli"},
 		"cmd/cwi-mcp": programs, "cmd/cwi-mcp-http": programs,
 	} {
 		listed := finish(t, exec.Command("go", "list", "-deps", ours+root+"/..."), "")

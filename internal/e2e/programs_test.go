@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -111,13 +110,6 @@ func startService(t *testing.T, cmd *exec.Cmd) service {
 	}
 	t.Fatalf("cwi-mcp-http did not start: %q", s.said)
 	return s
-}
-
-func freePort(t *testing.T) int {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
 }
 
 func must(t *testing.T, err error) {

@@ -60,7 +60,7 @@ func (c certificate) client(t *testing.T, from, to string) *http.Client {
 
 // startNginx terminates TLS in front of upstream, and returns its own address.
 func startNginx(t *testing.T, c certificate, upstream string) string {
-	address, dir := fmt.Sprint("127.0.0.1:", freePort(t)), t.TempDir()
+	address, dir := fmt.Sprint("127.0.0.1:", testenv.FreePort(t)), t.TempDir()
 	temporary := ""
 	for _, kind := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
 		temporary += fmt.Sprintf("%s_temp_path %s;", kind, filepath.Join(dir, kind))

@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/gittest"
+	"github.com/cwi-mcp/cwi-mcp/internal/testenv"
 )
 
 func smallLedger(t *testing.T) (repo *gittest.Repo, commit string) {
@@ -93,7 +94,7 @@ func TestDoctorOnADeployment(t *testing.T) {
 		got.want(t, 0, "", "")
 	}
 	run(t, "", "doctor", "h.example").want(t, 2, "", "https://")
-	run(t, "", "doctor", fmt.Sprint("http://127.0.0.1:", freePort(t))).want(t, 1, "FAIL  /health", "")
+	run(t, "", "doctor", fmt.Sprint("http://127.0.0.1:", testenv.FreePort(t))).want(t, 1, "FAIL  /health", "")
 	run(t, "", "doctor", serveHTTP(t, "--ledger", t.TempDir()).url).want(t, 1, "FAIL  /ready", "")
 	run(t, "", "doctor", serveHTTP(t, "--client-ip-header=X-Real-IP").url).want(t, 1, "believes a made-up X-Real-Ip", "")
 	run(t, "", "doctor", serveHTTP(t, "--trusted-proxies=127.0.0.1").url).want(t, 1, "believes a made-up X-Forwarded-For", "")

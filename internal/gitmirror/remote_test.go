@@ -142,8 +142,8 @@ func TestAnswersThatAreNotGit(t *testing.T) {
 		}
 		server.Close()
 		source.Close()
-		expectFailure(t, source, "cannot be reached")
 	}
+	expectFailure(t, mustOpen(t, fmt.Sprintf("http://127.0.0.1:%d/x", testenv.FreePort(t)), Options{}), "cannot be reached")
 
 	untrusted := httptest.NewTLSServer(http.NotFoundHandler())
 	defer untrusted.Close()

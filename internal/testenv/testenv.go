@@ -4,6 +4,9 @@
 package testenv
 
 import (
+	"fmt"
+	"math/rand/v2"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -46,6 +49,21 @@ func Shared(tb testing.TB, name string) string {
 		tb.Skipf("MISSING shared data: ../shared/%s is absent", name)
 	}
 	return path
+}
+
+// FreePort returns a loopback port on which nothing listens. It is below the
+// range that systems hand out, so that no other test is given it meanwhile.
+func FreePort(tb testing.TB) int {
+	tb.Helper()
+	for range 100 {
+		port := 20_000 + rand.IntN(10_000)
+		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
+			listener.Close()
+			return port
+		}
+	}
+	tb.Fatal("no free port on loopback")
+	return 0
 }
 
 // Program returns the path of a program on PATH, or skips the test.
