@@ -137,19 +137,19 @@ func (f *fact) prefers(a, b *fact) (n int) {
 	return n
 }
 
-var derivingWords = setOf("by total totalling totaling combined altogether together more fewer less rose fell grew up down increase decrease dropped added gained lost remaining")
+var derivingWords = lazySet("by total totalling totaling combined altogether together more fewer less rose fell grew up down increase decrease dropped added gained lost remaining")
 
 // derived reports whether f could have been worked out from two of the facts.
 func (f *fact) derived(facts []*fact) bool {
 	const most = 12
 	r, s := f.readings[0], f.of
-	announced := derivingWords[s.word(f.from-1)] || derivingWords[s.word(f.from-2)] && s.word(f.from-1) == "of" || derivingWords[s.word(f.to)] || derivingWords[s.word(f.to+1)]
+	announced := derivingWords()[s.word(f.from-1)] || derivingWords()[s.word(f.from-2)] && s.word(f.from-1) == "of" || derivingWords()[s.word(f.to)] || derivingWords()[s.word(f.to+1)]
 	stated := slices.ContainsFunc(facts, func(e *fact) bool { return e.readings[0].dimension == r.dimension })
 	facts = facts[:min(len(facts), most)]
 	for _, x := range facts {
 		for _, y := range facts {
 			a, b := x.readings[0], y.readings[0]
-			if years := a.when[yearPart] - b.when[yearPart]; b.when[yearPart] > 0 && !stated && r.unit == units["year"] && r.value == float64(years) {
+			if years := a.when[yearPart] - b.when[yearPart]; b.when[yearPart] > 0 && !stated && r.unit == units()["year"] && r.value == float64(years) {
 				return true
 			}
 			if x == y || a.unit != b.unit || b.value == 0 || x.dated() {

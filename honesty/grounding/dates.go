@@ -22,19 +22,19 @@ const (
 )
 
 var (
-	months = index(map[int]string{
+	months = lazyIndex(map[int]string{
 		1: "january jan", 2: "february feb", 3: "march mar", 4: "april apr", 5: "may", 6: "june jun", 7: "july jul", 8: "august aug",
 		9: "september sep sept", 10: "october oct", 11: "november nov", 12: "december dec",
 	})
-	weekdays = index(map[int]string{
+	weekdays = lazyIndex(map[int]string{
 		1: "monday mondays", 2: "tuesday tuesdays", 3: "wednesday wednesdays", 4: "thursday thursdays", 5: "friday fridays", 6: "saturday saturdays", 7: "sunday sundays",
 	})
-	seasons  = index(map[int]string{1: "spring", 2: "summer", 3: "autumn", 4: "winter", 5: "first_half h1", 6: "second_half h2"})
-	quarters = index(map[int]string{
+	seasons  = lazyIndex(map[int]string{1: "spring", 2: "summer", 3: "autumn", 4: "winter", 5: "first_half h1", 6: "second_half h2"})
+	quarters = lazyIndex(map[int]string{
 		1: "q1 first_quarter first_-_quarter", 2: "q2 second_quarter second_-_quarter", 3: "q3 third_quarter third_-_quarter", 4: "q4 fourth_quarter fourth_-_quarter final_quarter last_quarter_of",
 	})
-	meridiems = index(map[int]string{1: "am in_the_morning", 2: "pm in_the_afternoon in_the_evening at_night", 3: "o'clock"})
-	dateLeads = setOf("in on by since until from to of during before after last next early late mid - – ( between and through")
+	meridiems = lazyIndex(map[int]string{1: "am in_the_morning", 2: "pm in_the_afternoon in_the_evening at_night", 3: "o'clock"})
+	dateLeads = lazySet("in on by since until from to of during before after last next early late mid - – ( between and through")
 )
 
 func (f *fact) dated() bool {
@@ -82,14 +82,14 @@ func (s *statement) dayAt(i int) (d, end int) {
 	if r, end := s.wordsAt(i); r.dimension == "rank" {
 		return int(r.value), end
 	}
-	if d := ordinals[s.word(i)]; d > 0 {
+	if d := ordinals()[s.word(i)]; d > 0 {
 		return int(d), i + 1
 	}
 	d, err := strconv.Atoi(s.word(i))
 	if err != nil || d < 1 || d > 31 {
 		return 0, i
 	}
-	if ordinalEndings[s.word(i+1)] {
+	if ordinalEndings()[s.word(i+1)] {
 		i++
 	}
 	return d, i + 1
@@ -98,14 +98,14 @@ func (s *statement) dayAt(i int) (d, end int) {
 // monthAt reads a month's name. It ends at i if there is none.
 func (s *statement) monthAt(i int) (month, end int) {
 	word := s.word(i)
-	if month = months[word]; month == 0 {
+	if month = months()[word]; month == 0 {
 		return 0, i
 	}
 	if end = i + 1; len(word) <= 4 && s.word(end) == "." && s.at(end+1).figure {
 		end++
 	}
 	verb := word == "may" || word == "march" || word == "mar" || word == "jan"
-	if verb && !s.at(end).figure && (!s.at(i).capital || !dateLeads[s.word(i-1)] && s.word(i-1) != "the" && !s.at(i-1).figure && !ordinalEndings[s.word(i-1)]) {
+	if verb && !s.at(end).figure && (!s.at(i).capital || !dateLeads()[s.word(i-1)] && s.word(i-1) != "the" && !s.at(i-1).figure && !ordinalEndings()[s.word(i-1)]) {
 		return 0, i
 	}
 	return month, end
@@ -137,7 +137,7 @@ func (s *statement) dateAt(i int) *fact {
 	}
 	if month, end := s.monthAt(at); month > 0 {
 		if d == 0 {
-			if s.word(end) == "the" && ordinalEndings[s.word(end+2)] {
+			if s.word(end) == "the" && ordinalEndings()[s.word(end+2)] {
 				end++
 			}
 			d, end = s.dayAt(end)
@@ -148,7 +148,7 @@ func (s *statement) dateAt(i int) *fact {
 	if d > 0 && s.word(s.past(at)) == "century" {
 		return found(s.past(at)+1, reading{unit: unit{dimension: "date"}, when: moment{centuryPart: d}})
 	}
-	for part, names := range [...]map[string]int{seasonPart: seasons, quarterPart: quarters, weekdayPart: weekdays} {
+	for part, names := range [...]map[string]int{seasonPart: seasons(), quarterPart: quarters(), weekdayPart: weekdays()} {
 		if names == nil {
 			continue
 		}
@@ -170,10 +170,10 @@ func (s *statement) dateAt(i int) *fact {
 		}
 		return found(end+1, r)
 	}
-	_, measured := phrase(s, s.past(end), units)
+	_, measured := phrase(s, s.past(end), units())
 	next := s.word(end)
-	counted := len(next) > 3 && strings.HasSuffix(next, "s") && !functionWords[next] || next == "people"
-	if measured > 0 || scales[next] > 0 || (counted || y < 1800) && !dateLeads[s.word(i-1)] && s.word(i-1) != "the" {
+	counted := len(next) > 3 && strings.HasSuffix(next, "s") && !functionWords()[next] || next == "people"
+	if measured > 0 || scales()[next] > 0 || (counted || y < 1800) && !dateLeads()[s.word(i-1)] && s.word(i-1) != "the" {
 		return nil
 	}
 	return found(end, r, reading{unit: unit{"", 1}, value: float64(y)})
@@ -188,16 +188,16 @@ func (s *statement) clockAt(i int) (readings []reading, end int) {
 	case "midnight":
 		return []reading{clock(0, 0)}, i + 1
 	}
-	n := []int{int(cardinals[word])}
+	n := []int{int(cardinals()[word])}
 	if s.at(i).figure {
 		n = wholes(word)
 	} else if n[0] == 0 {
 		return nil, i
 	}
-	half, length := phrase(s, i+1, meridiems)
+	half, length := phrase(s, i+1, meridiems())
 	if half == 3 {
 		var more int
-		half, more = phrase(s, i+2, meridiems)
+		half, more = phrase(s, i+2, meridiems())
 		length += more
 	}
 	if n = append(n, 0); length == 0 && !strings.Contains(word, ":") || n[0] > 24 || n[1] > 59 {

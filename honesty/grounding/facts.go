@@ -64,15 +64,15 @@ func (s *statement) qualify(f *fact) {
 		from--
 	}
 	for n := 3; n > 0; n-- {
-		if b, length := phrase(s, from-n, bounds); length == n && s.at(from-n).fact == nil {
+		if b, length := phrase(s, from-n, bounds()); length == n && s.at(from-n).fact == nil {
 			f.bound, f.from = b, from-n
 			return
 		}
 	}
-	f.bound, _ = phrase(s, f.to, trailingBounds)
+	f.bound, _ = phrase(s, f.to, trailingBounds())
 }
 
-var trailingBounds = index(map[bound]string{above: "+ or_more or_older or_over and_over and_older", below: "or_less or_fewer or_under and_under", about: "or_so"})
+var trailingBounds = lazyIndex(map[bound]string{above: "+ or_more or_older or_over and_over and_older", below: "or_less or_fewer or_under and_under", about: "or_so"})
 
 // shareUnit gives the start of a range, "5 to 7 million euros", what only its end spells out.
 func (s *statement) shareUnit(first, second *fact) {
@@ -133,14 +133,14 @@ func (s *statement) wordsAt(i int) (r reading, end int) {
 		if s.word(j) == "and" && room == 100 && end > i {
 			j++
 		}
-		if n, ok := cardinals[s.word(j)]; ok && n < room {
+		if n, ok := cardinals()[s.word(j)]; ok && n < room {
 			part, room, r.step, r.scale = part+n, 0, 1, 0
 			if n >= 20 {
 				room = 10
 			}
-		} else if n, ok := ordinals[s.word(j)]; ok && n < room && room == 10 && s.word(j-1) == "-" {
+		} else if n, ok := ordinals()[s.word(j)]; ok && n < room && room == 10 && s.word(j-1) == "-" {
 			return reading{unit: unit{"rank", 1}, value: total + part + n}, j + 1
-		} else if n := scales[s.word(j)]; n > 0 && s.word(j) != "k" && s.word(j-1) != "and" {
+		} else if n := scales()[s.word(j)]; n > 0 && s.word(j) != "k" && s.word(j-1) != "and" {
 			if part, room, r.scale = max(part, 1)*n, 100, n; n >= 1000 {
 				total, part, r.step = total+part, 0, n
 			}
@@ -164,13 +164,13 @@ func (s *statement) numberAt(i int) (r reading, end int) {
 	}
 	if part, ok := vulgarFractions[s.word(end)]; ok {
 		r.value, r.step, end = r.value+part, 0, end+1
-	} else if end > i && s.word(end) == "and" && s.word(end+1) == "a" && denominators[s.word(end+2)] > 0 {
-		r.value, r.step, end = r.value+1/denominators[s.word(end+2)], 0, end+3
+	} else if end > i && s.word(end) == "and" && s.word(end+1) == "a" && denominators()[s.word(end+2)] > 0 {
+		r.value, r.step, end = r.value+1/denominators()[s.word(end+2)], 0, end+3
 	}
 	return r, end
 }
 
-var ratioWords = index(map[bool]string{true: "in in_every out_of out_of_every of_every /"})
+var ratioWords = lazyIndex(map[bool]string{true: "in in_every out_of out_of_every of_every /"})
 
 // fractionAt reads "half", "a third", "two-thirds", "3/4" or "one in five".
 func (s *statement) fractionAt(i int, numerator reading, end int) (value float64, to int) {
@@ -178,20 +178,20 @@ func (s *statement) fractionAt(i int, numerator reading, end int) (value float64
 		return 0.5, i + 1
 	}
 	if end == i && s.word(i) == "a" {
-		if next := s.word(i + 2); functionWords[next] || !isAlnum(firstRune(next+".")) || s.word(i+1) == "half" {
+		if next := s.word(i + 2); functionWords()[next] || !isAlnum(firstRune(next+".")) || s.word(i+1) == "half" {
 			numerator.value, end = 1, i+1
 		}
 	}
 	if end == i {
 		return 0, i
 	}
-	if d := denominators[s.word(s.past(end))]; d > numerator.value && !s.at(i).figure {
+	if d := denominators()[s.word(s.past(end))]; d > numerator.value && !s.at(i).figure {
 		return numerator.value / d, s.past(end) + 1
 	}
-	if _, n := phrase(s, s.past(end), ratioWords); n > 0 && s.word(end) != "out" || n > 2 || n > 0 && numerator.value < 10 {
+	if _, n := phrase(s, s.past(end), ratioWords()); n > 0 && s.word(end) != "out" || n > 2 || n > 0 && numerator.value < 10 {
 		at := s.past(s.past(end) + n)
 		if whole, to := s.numberAt(at); to > at && whole.value > numerator.value && s.dateAt(at) == nil {
-			if _, measured := phrase(s, to, units); measured == 0 {
+			if _, measured := phrase(s, to, units()); measured == 0 {
 				return numerator.value / whole.value, to
 			}
 		}
@@ -207,8 +207,8 @@ func (s *statement) amountAt(i int) *fact {
 	} else if s.word(i-1) == "-" && s.at(i).glued && s.at(i-1).glued && s.at(i-2).capital && s.at(i-2).fact == nil && s.at(i).figure {
 		return nil // a name: COVID-19
 	}
-	if currencyMarks[s.word(i)] {
-		u, i = units[s.word(i)], i+1
+	if currencyMarks()[s.word(i)] {
+		u, i = units()[s.word(i)], i+1
 		if country := dollars[s.word(i-2)]; country != "" && s.at(i-1).glued {
 			u.dimension = country
 		}
@@ -220,11 +220,11 @@ func (s *statement) amountAt(i int) *fact {
 		for s.word(next) == "of" || s.word(next) == "a" || s.word(next) == "an" {
 			next++
 		}
-		_, measured := phrase(s, s.past(next), units)
-		if measured == 0 && scales[s.word(next)] == 0 {
-			f.to, f.weak = to, s.word(i-1) == "the" || ordinals[s.word(i-1)] > 0
+		_, measured := phrase(s, s.past(next), units())
+		if measured == 0 && scales()[s.word(next)] == 0 {
+			f.to, f.weak = to, s.word(i-1) == "the" || ordinals()[s.word(i-1)] > 0
 			f.readings = []reading{{unit: unit{"share", 1}, value: 100 * part, step: 8}}
-			if s.at(to-1).figure || cardinals[s.word(to-1)] > 0 {
+			if s.at(to-1).figure || cardinals()[s.word(to-1)] > 0 {
 				f.readings[0].step = 4
 				f.readings = append(f.readings, reading{unit: u, value: r.value})
 			}
@@ -233,11 +233,11 @@ func (s *statement) amountAt(i int) *fact {
 		r, end = reading{value: part}, next
 	}
 	rank := unit{"rank", 1}
-	switch _, measured := phrase(s, i+1, units); {
+	switch _, measured := phrase(s, i+1, units()); {
 	case r.dimension == "rank":
 		f.to, f.readings = end, []reading{r}
 		return f
-	case end > i && s.at(end).glued && ordinalEndings[s.word(end)]:
+	case end > i && s.at(end).glued && ordinalEndings()[s.word(end)]:
 		f.to, f.readings = end+1, []reading{{unit: rank, value: r.value}}
 		return f
 	case end > i:
@@ -245,16 +245,16 @@ func (s *statement) amountAt(i int) *fact {
 		if f.weak && (s.word(i-1) == "no" || s.word(end) == "of") {
 			return nil
 		}
-	case ordinals[word] > 0:
-		f.to, f.readings = i+1, []reading{{unit: rank, value: ordinals[word]}}
+	case ordinals()[word] > 0:
+		f.to, f.readings = i+1, []reading{{unit: rank, value: ordinals()[word]}}
 		return f
 	case magnitudes[word] > 0:
 		r, end, f.bound = reading{value: magnitudes[word]}, i+1, several
 		if magnitudes[s.word(i+2)] > 0 && s.word(i+1) == "of" {
 			r.value, end = r.value*magnitudes[s.word(i+2)], i+3
 		}
-	case multipliers[word] > 0:
-		r, u, end, f.weak = reading{value: multipliers[word], step: 0.2}, unit{"times", 1}, i+1, word == "once"
+	case multipliers()[word] > 0:
+		r, u, end, f.weak = reading{value: multipliers()[word], step: 0.2}, unit{"times", 1}, i+1, word == "once"
 	case (word == "a" || word == "an") && measured > 0 && len(s.word(i+1)) > 2 && s.word(i+1) != "second", word == "single":
 		r, end, f.weak = reading{value: 1}, i+1, true
 	default:
@@ -272,13 +272,13 @@ func (s *statement) measure(f *fact, r reading, end int) {
 		return r
 	}
 	next := s.word(s.past(end))
-	if by := scales[next]; by > 0 {
+	if by := scales()[next]; by > 0 {
 		r, end = scaled(r, by), s.past(end)+1
 	} else if by := moneyScales[next]; by > 0 && (r.dimension != "" || s.at(end).capital) {
 		r, end = scaled(r, by), end+1
 	}
 	var others []reading
-	if u, n := phrase(s, s.past(end), units); n > 0 && r.dimension == "" {
+	if u, n := phrase(s, s.past(end), units()); n > 0 && r.dimension == "" {
 		switch s.word(s.past(end)) {
 		case "m":
 			others = append(others, scaled(r, 1e6))
@@ -292,7 +292,7 @@ func (s *statement) measure(f *fact, r reading, end int) {
 			at++
 		}
 		if more, to := s.numberAt(at); to > at {
-			if v, n := phrase(s, to, units); n > 0 && v.dimension == u.dimension && more.value*v.factor < u.factor && v.factor < u.factor {
+			if v, n := phrase(s, to, units()); n > 0 && v.dimension == u.dimension && more.value*v.factor < u.factor && v.factor < u.factor {
 				r.value, r.step, end = r.value+more.value*v.factor/u.factor, 0, to+n
 			}
 		} else if at > end && s.word(at) == "a" && s.word(at+1) == "half" {
@@ -308,18 +308,18 @@ func (s *statement) measure(f *fact, r reading, end int) {
 	}
 }
 
-var rateWords = setOf("per a an each every /")
+var rateWords = lazySet("per a an each every /")
 
 // readRate finds a "per month" just after an amount, or a "monthly" near it.
 func (s *statement) readRate(f *fact) {
-	stops := func(i int) bool { return roles[s.word(i)] == opensClause || s.at(i).figure || s.at(i).fact != nil }
+	stops := func(i int) bool { return roles()[s.word(i)] == opensClause || s.at(i).figure || s.at(i).fact != nil }
 	for i := f.to; i < f.to+5 && !stops(i); i++ {
-		if f.period, _ = phrase(s, i, periods); f.period > 0 {
+		if f.period, _ = phrase(s, i, periods()); f.period > 0 {
 			return
 		}
-		u, n := phrase(s, i+1, units)
+		u, n := phrase(s, i+1, units())
 		switch word := s.word(i); {
-		case rateWords[word] && u.dimension == "time" && (len(word) > 2 || word == "/" || !functionWords[s.word(i-1)]):
+		case rateWords()[word] && u.dimension == "time" && (len(word) > 2 || word == "/" || !functionWords()[s.word(i-1)]):
 			if f.period = u.factor; i == f.to {
 				f.to += 1 + n
 			}
@@ -329,11 +329,11 @@ func (s *statement) readRate(f *fact) {
 		}
 	}
 	for i := f.from - 1; i >= f.from-6 && !stops(i) && f.period == 0; i-- {
-		f.period = periods[s.word(i)]
+		f.period = periods()[s.word(i)]
 	}
 }
 
-var contrasts = setOf("while whereas although though ;")
+var contrasts = lazySet("while whereas although though ;")
 
 // readContexts gives each fact the words that say what it is a figure of: those
 // that lead its clause, and those that follow it as far as the next figure.
@@ -376,7 +376,7 @@ func (s *statement) readContexts() {
 					lead = slices.Concat(lead, tail)
 				}
 			}
-		} else if contrasts[s.word(c.from-1)] {
+		} else if contrasts()[s.word(c.from-1)] {
 			lead = nil
 		}
 		lead, tail = slices.Concat(lead, own), following

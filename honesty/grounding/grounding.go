@@ -15,7 +15,6 @@ package grounding
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -116,7 +115,7 @@ func Check(text string, evidence map[string]string) (*Result, error) {
 	if len(units) == 0 {
 		result.Warnings = append(result.Warnings, "the text has no sentence, so nothing was checked.")
 	}
-	if bad := nearMarker.FindAllString(marker.ReplaceAllString(text, " "), -1); len(bad) > 0 {
+	if bad := nearMarker().FindAllString(marker().ReplaceAllString(text, " "), -1); len(bad) > 0 {
 		result.Warnings = append(result.Warnings, fmt.Sprintf(`%d would-be citation(s) were read as plain text, the first being "%s". Write [[cite:ID]], with one id of A-Z, a-z, 0-9, _ and -.`, len(bad), plain.Short(bad[0])))
 	}
 	if omitted > 0 {
@@ -125,7 +124,7 @@ func Check(text string, evidence map[string]string) (*Result, error) {
 	return result, nil
 }
 
-var nearMarker = regexp.MustCompile(`(?i)\[\[? *cite *:[^\[\]\n]*\]{0,2}`)
+var nearMarker = lazyPattern(`(?i)\[\[? *cite *:[^\[\]\n]*\]{0,2}`)
 
 func (r *Result) add(s Sentence) {
 	r.Sentences = append(r.Sentences, s)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // A clause is the reach of a negation.
@@ -26,7 +27,7 @@ const (
 	hedges
 )
 
-var roles = index(map[role]string{
+var roles = lazyIndex(map[role]string{
 	negates: `not no never none nobody nothing nowhere neither cannot hardly scarcely rarely seldom no_longer no_one unable_to yet_to
 		fail_to fails_to failed_to failing_to failure_to refuse_to refuses_to refused_to declined_to declines_to neglected_to ceased_to
 		turned_down turns_down voted_down called_off far_from free_of free_from devoid_of ruled_out rules_out rule_out anything_but by_no_means non_- no_-_one`,
@@ -39,26 +40,26 @@ var roles = index(map[role]string{
 })
 
 // negativeVerbs deny what they govern, unless the other side has their opposite.
-var negativeVerbs = func() map[string]bool {
+var negativeVerbs = sync.OnceValue(func() map[string]bool {
 	set := map[string]bool{}
 	for word := range setOf("lack deny refuse reject ban prohibit forbid prevent avoid omit exclude absent absence stop cease fail cancel disprove refute exempt") {
 		set[stem(word)] = true
 	}
 	return set
-}()
+})
 
 // softNegatives can stand for a negation in a paraphrase, but prove none.
-var softNegatives = setOf("free zero 0 only few little barely miss missed short off against out barred waived spared skipped remains remained stayed flat steady stable silent")
+var softNegatives = lazySet("free zero 0 only few little barely miss missed short off against out barred waived spared skipped remains remained stayed flat steady stable silent")
 
 // linkingNouns pass a "no" on to what follows: "no effect on sleep".
-var linkingNouns = setOf("effect effects impact evidence change changes difference benefit role part influence interest")
+var linkingNouns = lazySet("effect effects impact evidence change changes difference benefit role part influence interest")
 
 // continuesList reports whether the comma at i is one of "nuts, eggs or milk".
 func (s *statement) continuesList(i int) bool {
 	for j := i + 1; j < i+8; j++ {
 		if word := s.word(j); word == "or" {
 			return true
-		} else if functionWords[word] && word != "a" && word != "the" && word != "any" {
+		} else if functionWords()[word] && word != "a" && word != "the" && word != "any" {
 			break
 		}
 	}
@@ -76,7 +77,7 @@ func (s *statement) readClauses() {
 	aside := false
 	for i := 0; i < len(s.tokens); c.to = i {
 		t := &s.tokens[i]
-		kind, length := phrase(s, i, roles)
+		kind, length := phrase(s, i, roles())
 		if strings.HasSuffix(t.text, "n't") && kind == 0 {
 			if kind = negates; s.word(i+1) == "just" || s.word(i+1) == "only" {
 				kind = asserts
@@ -110,7 +111,7 @@ func (s *statement) readClauses() {
 			c.hedged = len(c.negators) > 0
 		case t.text == "free" && s.word(i-1) == "-" && i-2 >= c.from:
 			c.negators = append(c.negators, i-2)
-		case kind == 0 && !functionWords[t.text] && isAlnum(firstRune(t.text)):
+		case kind == 0 && !functionWords()[t.text] && isAlnum(firstRune(t.text)):
 			t.stem = meaning(t.text)
 			c.stems[t.stem], s.stems[t.stem] = true, true
 		}
@@ -164,7 +165,7 @@ func (c *clause) stance(other *clause) (st stance) {
 			case names(i):
 				return true
 			case t.stem != "":
-				seen, narrow = seen+1, narrow && !linkingNouns[t.text]
+				seen, narrow = seen+1, narrow && !linkingNouns()[t.text]
 			case narrow && seen > 0 && (t.text == "in" || t.text == "at" || t.text == "on" || t.text == "during" || t.text == "with"):
 				return false
 			}
@@ -177,9 +178,9 @@ func (c *clause) stance(other *clause) (st stance) {
 	for i := c.from; i < c.to; i++ {
 		if t := c.of.tokens[i]; t.stem == "" || names(i) || other.of.stems[t.stem] {
 			continue
-		} else if negativeVerbs[stem(t.text)] {
+		} else if negativeVerbs()[stem(t.text)] {
 			st.negated, st.bites = !st.negated, st.bites || governs(i)
-		} else if t.stem[0] == '-' && (t.stem != "-rise" || len(other.negators) == 0) || softNegatives[t.text] {
+		} else if t.stem[0] == '-' && (t.stem != "-rise" || len(other.negators) == 0) || softNegatives()[t.text] {
 			st.soft = true
 		}
 	}

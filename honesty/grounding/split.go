@@ -1,7 +1,6 @@
 package grounding
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -14,37 +13,38 @@ const (
 	spacePattern       = `[\s\v\p{Z}\x{feff}]*`
 	markerPattern      = `\[\[cite:` + spacePattern + `([A-Za-z0-9_-]+)` + spacePattern + `\]\]`
 	placeholderPattern = `\[(?i:citation needed|more research needed|TK\b)[^\]]{0,200}\]`
+	tagPattern         = markerPattern + `|` + placeholderPattern
 )
 
 var (
-	marker     = regexp.MustCompile(markerPattern)
-	tag        = regexp.MustCompile(markerPattern + `|` + placeholderPattern)
-	leadingTag = regexp.MustCompile(`^(?:` + tag.String() + `)`)
-	layout     = regexp.MustCompile("^(?:(?:[-*_] *){3,}|[|: -]*(?:- *:? *\\||\\| *:?-)[|: -]*|(?:`{3,}|~{3,})[\\w+#-]*|(?:\\d{1,9}|[IVX]{1,6})[.)])$")
-	listLabel  = regexp.MustCompile(`^[-*+#>_ \t]*(?:(?i:step|part|phase|item|section|chapter|figure|table|rule|note|question) )?(?:\d{1,3}(?:\.\d{1,3})*|[IVX]{1,6}|[ivx]{1,6}|[A-Za-z])$`)
-	entityEnd  = regexp.MustCompile(`&(?:[A-Za-z]{2,8}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6})$`)
+	marker     = lazyPattern(markerPattern)
+	tag        = lazyPattern(tagPattern)
+	leadingTag = lazyPattern(`^(?:` + tagPattern + `)`)
+	layout     = lazyPattern("^(?:(?:[-*_] *){3,}|[|: -]*(?:- *:? *\\||\\| *:?-)[|: -]*|(?:`{3,}|~{3,})[\\w+#-]*|(?:\\d{1,9}|[IVX]{1,6})[.)])$")
+	listLabel  = lazyPattern(`^[-*+#>_ \t]*(?:(?i:step|part|phase|item|section|chapter|figure|table|rule|note|question) )?(?:\d{1,3}(?:\.\d{1,3})*|[IVX]{1,6}|[ivx]{1,6}|[A-Za-z])$`)
+	entityEnd  = lazyPattern(`&(?:[A-Za-z]{2,8}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6})$`)
 
 	// These come before what they belong to, and so never end a sentence.
-	titles = setOf("mr mrs ms dr prof hon st v vs eg ie cf viz messrs")
+	titles = lazySet("mr mrs ms dr prof hon st v vs eg ie cf viz messrs")
 	// These end one if a word that usually opens a sentence follows.
-	prefixes = setOf("gov sen rep rev gen col maj adm lt sgt capt cpl mt ft pres fr")
+	prefixes = lazySet("gov sen rep rev gen col maj adm lt sgt capt cpl mt ft pres fr")
 	// These end one if any capital follows, a job title apart.
-	suffixes = setOf(`no nos inc co corp ltd llc plc bros dept vol ed eds al etc approx fig figs p pp jr sr am pm phd md est ca
+	suffixes = lazySet(`no nos inc co corp ltd llc plc bros dept vol ed eds al etc approx fig figs p pp jr sr am pm phd md est ca
 		jan feb mar apr jun jul aug sep sept oct nov dec ave blvd rd sq oz lb lbs hr hrs eq ch`)
 	// These are words too: only a figure after them shows that they are abbreviations.
-	numberLabels = setOf("art sec para ref")
-	openers      = setOf(`a an the this that these those it its he she they we i you his her their our my your there here in on at by for from
+	numberLabels = lazySet("art sec para ref")
+	openers      = lazySet(`a an the this that these those it its he she they we i you his her their our my your there here in on at by for from
 		with as but and or so yet if when while after before since because although however meanwhile then now today also still thus
 		therefore moreover instead most many some all both each no not nobody none one what who why how where other others another such
 		later last next over under during despite according prices sales officials critics analysts experts people`)
-	labelNouns = setOf(`plan vitamin option appendix annex exhibit type group grade class section phase series model figure table
+	labelNouns = lazySet(`plan vitamin option appendix annex exhibit type group grade class section phase series model figure table
 		hepatitis category level tier part team building block gate terminal row column point size unit schedule variant generation`)
-	zones     = setOf("eastern central mountain pacific atlantic greenwich et ct mt pt est edt cst cdt mst mdt pst pdt utc gmt bst cet cest ist jst aest monday tuesday wednesday thursday friday saturday sunday")
-	jobTitles = setOf("ceo cfo cto coo chairman chairwoman chair chief president director founder vice")
+	zones     = lazySet("eastern central mountain pacific atlantic greenwich et ct mt pt est edt cst cdt mst mdt pst pdt utc gmt bst cet cest ist jst aest monday tuesday wednesday thursday friday saturday sunday")
+	jobTitles = lazySet("ceo cfo cto coo chairman chairwoman chair chief president director founder vice")
 
-	companies          = setOf("inc co corp ltd llc plc bros dept")
-	monthAbbreviations = setOf("jan feb mar apr jun jul aug sep sept oct nov dec")
-	institutions       = setOf("government parliament commission council court supreme department ministry treasury office prime foreign home national")
+	companies          = lazySet("inc co corp ltd llc plc bros dept")
+	monthAbbreviations = lazySet("jan feb mar apr jun jul aug sep sept oct nov dec")
+	institutions       = lazySet("government parliament commission council court supreme department ministry treasury office prime foreign home national")
 )
 
 func isGap(r rune) bool   { return jstext.IsSpace(r) || jstext.IsInvisible(r) }
@@ -60,7 +60,7 @@ func tagAt(text string) int {
 	if !strings.HasPrefix(text, "[") {
 		return 0
 	}
-	return len(leadingTag.FindString(text[:min(len(text), 1024)]))
+	return len(leadingTag().FindString(text[:min(len(text), 1024)]))
 }
 
 // split returns the units of text, and the lines that are only layout.
@@ -73,14 +73,14 @@ func split(text string) (units, nonClaims []string) {
 		}
 	}
 	for line := range strings.SplitSeq(text, "\n") {
-		if line = strings.TrimFunc(line, isGap); layout.MatchString(line) {
+		if line = strings.TrimFunc(line, isGap); layout().MatchString(line) {
 			nonClaims = append(nonClaims, line)
 			continue
 		}
 		for _, piece := range cut(line, true) {
 			piece = strings.TrimFunc(piece, isGap)
 			for n := tagAt(piece); n > 0; n = tagAt(piece) {
-				if len(parts) == 0 && !marker.MatchString(piece[:n]) {
+				if len(parts) == 0 && !marker().MatchString(piece[:n]) {
 					break // A placeholder with nothing before it stays where it is.
 				}
 				attach(piece[:n])
@@ -88,7 +88,7 @@ func split(text string) (units, nonClaims []string) {
 			}
 			switch {
 			case jstext.Blank(piece):
-			case strings.ContainsFunc(tag.ReplaceAllString(piece, ""), isAlnum), len(parts) == 0 && strings.ContainsFunc(piece, isAlnum):
+			case strings.ContainsFunc(tag().ReplaceAllString(piece, ""), isAlnum), len(parts) == 0 && strings.ContainsFunc(piece, isAlnum):
 				parts = append(parts, []string{piece})
 			default:
 				attach(piece)
@@ -131,7 +131,7 @@ func cut(line string, clauses bool) (pieces []string) {
 			if n := tagAt(line[i:next]); n > 0 && !worded {
 				end(next, next) // It belongs to the unit before, and must not hide a list label.
 			} else {
-				cited, worded = cited || marker.MatchString(line[i:next]), true
+				cited, worded = cited || marker().MatchString(line[i:next]), true
 			}
 		} else if strings.ContainsRune(".!?…।。．！？", r) {
 			rest := strings.TrimLeft(line[next:], ".!?…。！？\"'”’»)]）」』*_`⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -156,7 +156,7 @@ func separatorAt(line string, i int, cited bool) int {
 	betweenDigits := func(size int) bool {
 		return i > 0 && unicode.IsDigit(rune(line[i-1])) && unicode.IsDigit(firstRune(rest[size:]))
 	}
-	if rest[0] == ';' && !entityEnd.MatchString(line[max(0, i-10):i]) {
+	if rest[0] == ';' && !entityEnd().MatchString(line[max(0, i-10):i]) {
 		return 1
 	}
 	if strings.HasPrefix(rest, "—") {
@@ -191,7 +191,7 @@ func endsSentence(r rune, before, after string) bool {
 	if r != '.' {
 		return r != '…' || tagged || !lower
 	}
-	if len(before) < 32 && !tagged && listLabel.MatchString(before) {
+	if len(before) < 32 && !tagged && listLabel().MatchString(before) {
 		return false
 	}
 	const reach = 48 // longer than any abbreviation and the word before it
@@ -212,31 +212,31 @@ func continues(head, word, next string, lower bool) bool {
 	key, nextKey := strings.ToLower(strings.ReplaceAll(word, ".", "")), strings.ToLower(next)
 	dotted, capital := strings.Contains(word, "."), unicode.IsUpper(firstRune(word))
 	figure := unicode.IsDigit(firstRune(next))
-	opener := !lower && openers[nextKey] && len(next) > 1 || next == "A" || next == "I"
+	opener := !lower && openers()[nextKey] && len(next) > 1 || next == "A" || next == "I"
 	switch {
-	case titles[key]:
+	case titles()[key]:
 		return true
 	case utf8.RuneCountInString(word) == 1 && key != "p" || word == "P":
 		previous := strings.Fields(strings.ToLower(head))
-		labelled := len(previous) > 0 && labelNouns[previous[len(previous)-1]]
+		labelled := len(previous) > 0 && labelNouns()[previous[len(previous)-1]]
 		if !capital {
 			return key == "c" && figure
 		}
 		return !lower && !labelled && (!opener || len(next) == 1) && !strings.ContainsAny(head[max(0, len(head)-2):], "0123456789")
-	case numberLabels[key]:
+	case numberLabels()[key]:
 		return figure && capital
 	case key == "am" || key == "pm":
-		return lower || dotted && (figure || zones[nextKey])
-	case suffixes[key]:
+		return lower || dotted && (figure || zones()[nextKey])
+	case suffixes()[key]:
 		whole := key != "no" && !strings.ContainsFunc(head, isAlnum)
-		if day, err := strconv.Atoi(next); err == nil && monthAbbreviations[key] && day > 31 && len(next) != 4 {
+		if day, err := strconv.Atoi(next); err == nil && monthAbbreviations()[key] && day > 31 && len(next) != 4 {
 			figure = false // It is neither a day nor a year.
 		}
-		return next == "" || lower || figure || whole || companies[key] && jobTitles[nextKey]
-	case prefixes[key] && !dotted:
+		return next == "" || lower || figure || whole || companies()[key] && jobTitles()[nextKey]
+	case prefixes()[key] && !dotted:
 		return lower || capital && !opener
 	case dotted && (key == "uk" || key == "eu"):
-		return lower || figure || jobTitles[nextKey] || institutions[nextKey]
+		return lower || figure || jobTitles()[nextKey] || institutions()[nextKey]
 	case dotted && len(key) <= 4 && len(word) == 2*len(key)-1: // U.S., D.C.
 		return !opener
 	}

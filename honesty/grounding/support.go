@@ -2,7 +2,6 @@ package grounding
 
 import (
 	"index/suffixarray"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -14,15 +13,15 @@ import (
 )
 
 var (
-	link          = regexp.MustCompile(`\]\((?:[^()\s]|\([^()\s]*\))*(?: +"[^"]*")?\)|(?i:https?|ftp)://[^\s<>]+`)
-	writtenNumber = regexp.MustCompile(`(?:\B[-+−])?[$€£¥]?[-+−]?\d+(?:[.,]\d+)*%?`)
+	link          = lazyPattern(`\]\((?:[^()\s]|\([^()\s]*\))*(?: +"[^"]*")?\)|(?i:https?|ftp)://[^\s<>]+`)
+	writtenNumber = lazyPattern(`(?:\B[-+−])?[$€£¥]?[-+−]?\d+(?:[.,]\d+)*%?`)
 )
 
 func withoutLinks(text string) string {
 	if !strings.Contains(text, "](") && !strings.Contains(text, "://") {
 		return text
 	}
-	return link.ReplaceAllString(text, " ")
+	return link().ReplaceAllString(text, " ")
 }
 
 // A wording is a text normalised for the overlap rules.
@@ -87,7 +86,7 @@ func newSource(text string) *source {
 	s := &source{wording: normalise(text)}
 	s.phrases = sync.OnceValue(func() *suffixarray.Index { return suffixarray.New([]byte(s.spaced)) })
 	s.numbers = sync.OnceValue(func() map[string]bool {
-		return setOf(strings.Join(writtenNumber.FindAllString(withoutLinks(text), -1), " "))
+		return setOf(strings.Join(writtenNumber().FindAllString(withoutLinks(text), -1), " "))
 	})
 	s.passage = sync.OnceValue(func() *passage { return newPassage(text) })
 	return s
@@ -112,7 +111,7 @@ func parseClaim(unit string) claim {
 	var text strings.Builder
 	from, spanStart, worded := 0, 0, true
 	lastStart := 0
-	for _, at := range tag.FindAllStringSubmatchIndex(unit, -1) {
+	for _, at := range tag().FindAllStringSubmatchIndex(unit, -1) {
 		text.WriteString(unit[from:at[0]] + " ")
 		worded, from = worded || strings.ContainsFunc(unit[from:at[0]], isAlnum), at[1]
 		if at[2] < 0 {
@@ -173,7 +172,7 @@ func (c claim) judge(sources map[string]*source) Sentence {
 		var span wording
 		var numbers []string
 		if len(c.groups) > 1 {
-			span, numbers = normalise(g.span), writtenNumber.FindAllString(withoutLinks(g.span), -1)
+			span, numbers = normalise(g.span), writtenNumber().FindAllString(withoutLinks(g.span), -1)
 		}
 		for _, id := range g.ids {
 			s, reason := sources[id], "not-supported"

@@ -12,7 +12,7 @@ const (
 	year = 365.25 * day
 )
 
-var units = index(map[unit]string{
+var units = lazyIndex(map[unit]string{
 	{"share", 1}: "% percent per_cent pct", {"points", 1}: "percentage_point percentage_points pp", {"points", 0.01}: "basis_point basis_points bps",
 	{"times", 1}: "times x × fold -_fold",
 
@@ -66,34 +66,34 @@ var units = index(map[unit]string{
 })
 
 var (
-	currencyMarks = setOf("$ € £ ¥ ₹ usd eur gbp jpy cny rmb inr chf cad aud")
+	currencyMarks = lazySet("$ € £ ¥ ₹ usd eur gbp jpy cny rmb inr chf cad aud")
 	dollars       = map[string]string{"a": "aud", "au": "aud", "c": "cad", "ca": "cad", "nz": "nzd", "hk": "hkd"} // before "$"
 	speeds        = map[string]string{"speed": "length", "bandwidth": "data"}                                     // each is the other, per second
 
-	periods = index(map[float64]string{
+	periods = lazyIndex(map[float64]string{
 		hour: "hourly", day: "daily nightly", 7 * day: "weekly", 14 * day: "fortnightly", year / 12: "monthly", year / 4: "quarterly per_quarter", year: "yearly annual annually",
 	})
-	scales = index(map[float64]string{
+	scales = lazyIndex(map[float64]string{
 		12: "dozen", 100: "hundred", 1e3: "thousand k", 1e5: "lakh", 1e6: "million mn mln", 1e7: "crore", 1e9: "billion bn", 1e12: "trillion tn",
 	})
 	magnitudes  = map[string]float64{"tens": 10, "dozens": 12, "hundreds": 100, "thousands": 1e3, "millions": 1e6, "billions": 1e9}
 	moneyScales = map[string]float64{"m": 1e6, "mm": 1e6, "b": 1e9, "t": 1e12}
-	cardinals   = index(map[float64]string{
+	cardinals   = lazyIndex(map[float64]string{
 		0: "zero", 1: "one", 2: "two", 3: "three", 4: "four", 5: "five", 6: "six", 7: "seven", 8: "eight", 9: "nine", 10: "ten", 11: "eleven", 12: "twelve",
 		13: "thirteen", 14: "fourteen", 15: "fifteen", 16: "sixteen", 17: "seventeen", 18: "eighteen", 19: "nineteen",
 		20: "twenty", 30: "thirty", 40: "forty", 50: "fifty", 60: "sixty", 70: "seventy", 80: "eighty", 90: "ninety",
 	})
-	ordinals = index(map[float64]string{
+	ordinals = lazyIndex(map[float64]string{
 		1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", 6: "sixth", 7: "seventh", 8: "eighth", 9: "ninth", 10: "tenth", 11: "eleventh", 12: "twelfth",
 		13: "thirteenth", 14: "fourteenth", 15: "fifteenth", 16: "sixteenth", 17: "seventeenth", 18: "eighteenth", 19: "nineteenth",
 		20: "twentieth", 30: "thirtieth", 40: "fortieth", 50: "fiftieth", 100: "hundredth",
 	})
-	ordinalEndings = setOf("st nd rd th")
-	denominators   = index(map[float64]string{
+	ordinalEndings = lazySet("st nd rd th")
+	denominators   = lazyIndex(map[float64]string{
 		2: "half", 3: "third thirds", 4: "quarter quarters fourths", 5: "fifth fifths", 6: "sixth sixths", 8: "eighth eighths", 10: "tenth tenths",
 	})
 	vulgarFractions = map[string]float64{"½": 0.5, "¼": 0.25, "¾": 0.75, "⅓": 1.0 / 3, "⅔": 2.0 / 3}
-	multipliers     = index(map[float64]string{
+	multipliers     = lazyIndex(map[float64]string{
 		0.5: "halve halved halves halving", 1: "once", 2: "twice double doubled doubles doubling twofold", 3: "thrice triple tripled triples tripling trebled threefold",
 		4: "quadruple quadrupled fourfold", 5: "quintupled fivefold", 6: "sixfold", 7: "sevenfold", 8: "eightfold", 9: "ninefold", 10: "tenfold", 100: "hundredfold",
 	})
@@ -111,7 +111,7 @@ const (
 	several // "hundreds": some multiple of the figure
 )
 
-var bounds = index(map[bound]string{
+var bounds = lazyIndex(map[bound]string{
 	about:  "about around approximately approx_. roughly some circa estimated close_to near ~ ≈",
 	nearly: "nearly almost just_under just_below just_short_of",
 	above:  "more_than over above at_least greater_than higher_than longer_than older_than in_excess_of exceed exceeds exceeded exceeding upwards_of no_fewer_than no_less_than not_less_than minimum_of topped surpassed just_over > ≥",

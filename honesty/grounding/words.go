@@ -1,8 +1,8 @@
 package grounding
 
 import (
-	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -17,16 +17,18 @@ type token struct {
 	stem       string // "" unless it carries meaning
 }
 
-var tokenPattern = regexp.MustCompile(`(?i)\d{4}-\d\d-\d\dT?|\d{1,4}/\d\d?/\d{2,4}|\d\d?(?::\d\d){1,2}|\d{1,3}(?:[ \x{a0}\x{202f}\x{2009}']\d{3})+\b|` +
+var tokenPattern = lazyPattern(`(?i)\d{4}-\d\d-\d\dT?|\d{1,4}/\d\d?/\d{2,4}|\d\d?(?::\d\d){1,2}|\d{1,3}(?:[ \x{a0}\x{202f}\x{2009}']\d{3})+\b|` +
 	`\d+(?:[.,]\d+)*|\B\.\d+|[ap]\.m\b\.?|[\p{Latin}\p{Greek}\p{Cyrillic}µ][\p{Latin}\p{Greek}\p{Cyrillic}\pM\d²³]*(?:['’]\p{Latin}+)?|[^\s\p{Z}*_]`)
 
-var respellings = strings.NewReplacer("’", "'", "−", "-", "‑", "-", "a.m.", "am", "p.m.", "pm", "a.m", "am", "p.m", "pm", "μ", "µ")
+var respellings = sync.OnceValue(func() *strings.Replacer {
+	return strings.NewReplacer("’", "'", "−", "-", "‑", "-", "a.m.", "am", "p.m.", "pm", "a.m", "am", "p.m", "pm", "μ", "µ")
+})
 
 func lex(text string) (tokens []token) {
 	last := -1
-	for _, at := range tokenPattern.FindAllStringIndex(text, -1) {
+	for _, at := range tokenPattern().FindAllStringIndex(text, -1) {
 		raw := text[at[0]:at[1]]
-		t := token{text: respellings.Replace(strings.ToLower(raw)), start: at[0], end: at[1], glued: at[0] == last, capital: unicode.IsUpper(firstRune(raw))}
+		t := token{text: respellings().Replace(strings.ToLower(raw)), start: at[0], end: at[1], glued: at[0] == last, capital: unicode.IsUpper(firstRune(raw))}
 		t.figure = '0' <= raw[0] && raw[0] <= '9' || raw[0] == '.' && len(raw) > 1
 		tokens, last = append(tokens, t), at[1]
 	}
@@ -67,13 +69,13 @@ func index[V comparable](lists map[V]string) map[string]V {
 	return table
 }
 
-var functionWords = setOf(`a an the this that these those it its he she they them we us i you his her their our my your there here
+var functionWords = lazySet(`a an the this that these those it its he she they them we us i you his her their our my your there here
 	is are was were be been being am do does did has have had having will would shall should can could may might must
 	of in on at by for from to with as into onto per than then and or but so yet if when while which who whom whose where because
 	although though whereas however also still any some each every all both either such very just only even ever about around
 	approximately roughly nearly almost over under during through between within across since until longer at whether said says`)
 
-var irregulars = index(map[string]string{
+var irregulars = lazyIndex(map[string]string{
 	"rise": "rose risen", "fall": "fell fallen", "grow": "grew grown", "shrink": "shrank shrunk", "win": "won", "lose": "lost",
 	"find": "found", "make": "made", "take": "took taken", "give": "gave given", "pay": "paid", "sell": "sold", "buy": "bought",
 	"meet": "met", "hold": "held", "keep": "kept", "leave": "left", "go": "went gone goes", "come": "came", "see": "saw seen",
@@ -87,7 +89,7 @@ var irregulars = index(map[string]string{
 // stem strips inflections. The result need not be a word.
 func stem(word string) string {
 	word = strings.TrimSuffix(word, "'s")
-	if base, ok := irregulars[word]; ok {
+	if base, ok := irregulars()[word]; ok {
 		word = base
 	}
 	for _, suffix := range []string{"s", "ly", "ing", "ed", "e"} {
@@ -107,7 +109,7 @@ func stem(word string) string {
 
 // poles gives the words on one side of an opposition one stem, and those on the
 // other side the same stem with the other sign.
-var poles = func() map[string]string {
+var poles = sync.OnceValue(func() map[string]string {
 	table := map[string]string{}
 	for line := range strings.Lines(`rise increase grow growth climb gain raise boost surge jump soar expand up higher more greater larger bigger high large above exceed / fall decrease decline drop shrink reduce reduction cut plunge dip slump down lower less fewer smaller low small below
 		improve better best strengthen strong stronger good / worsen worse worst deteriorate weaken weak weaker bad poor
@@ -152,10 +154,10 @@ var poles = func() map[string]string {
 		}
 	}
 	return table
-}()
+})
 
 // falsePrefixes only look like the negation of a shorter word.
-var falsePrefixes = func() map[string]bool {
+var falsePrefixes = sync.OnceValue(func() map[string]bool {
 	set := map[string]bool{}
 	for word := range setOf(`inflammable invaluable income inform intake input inside insight install instate import impress impact
 		improve implant impart impose impound inland infamous indoor intend intense invest inflow indeed incorporate inhabit inject inquest
@@ -163,16 +165,16 @@ var falsePrefixes = func() map[string]bool {
 		set[stem(word)] = true
 	}
 	return set
-}()
+})
 
 // meaning returns the stem by which a word is compared. A word made negative by
 // a prefix or by "less" is the opposite pole of its base.
 func meaning(word string) string {
 	base := stem(word)
-	if pole, ok := poles[base]; ok {
+	if pole, ok := poles()[base]; ok {
 		return pole
 	}
-	if falsePrefixes[base] || strings.HasPrefix(word, "under") || strings.HasPrefix(word, "inter") {
+	if falsePrefixes()[base] || strings.HasPrefix(word, "under") || strings.HasPrefix(word, "inter") {
 		return "+" + base
 	}
 	positive, negative := strings.CutSuffix(word, "less")
@@ -187,7 +189,7 @@ func meaning(word string) string {
 	if !negative || len(positive) < 4 {
 		return "+" + strings.TrimSuffix(base, "ful")
 	}
-	if pole, ok := poles[stem(positive)]; ok {
+	if pole, ok := poles()[stem(positive)]; ok {
 		return opposite(pole)
 	}
 	return "-" + stem(positive)
