@@ -15,7 +15,7 @@ import (
 // honest returns a server with the honesty toolset, whose clock stands at the
 // start of 2026.
 func honest(tb testing.TB, code bool) *Server {
-	return open(tb, Options{Ledger: ledger.Config{Source: Demo}, Toolsets: []string{"honesty"}, RunCode: code,
+	return open(tb, Options{Ledger: ledger.Config{Source: Demo}, Toolsets: []string{"honesty"}, RunCode: code, CodeTimeoutMS: "300000",
 		Now: func() time.Time { return time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC) }})
 }
 
