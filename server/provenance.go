@@ -102,9 +102,6 @@ func (o origin) notes() (notes []string) {
 
 // reachFacts says how far back the history reaches.
 func reachFacts(reach ledger.Reach, mask func(string) string) tool.Result {
-	if reach.Commits == 0 {
-		return tool.Result{}
-	}
 	var facts, member rawjson.Object
 	facts.Int("commits", reach.Commits)
 	facts.String("oldest", reach.Oldest)

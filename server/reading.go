@@ -67,8 +67,8 @@ type reading struct {
 	start     cursor // where the page starts; zero but for a call with a cursor
 	limit     int    // of records; 0 for none
 	budget    int
-	facts     tool.Result // go before the answer, and count against the budget
-	reach     tool.Result // the part of them that is about the history
+	facts     tool.Result  // go before the answer, and count against the budget
+	reach     ledger.Reach // of the latest search of the history; zero if there was none
 
 	// settled, if set, gives a choice of the first page that later ones must not
 	// make again. They find it in start.settled.
@@ -162,10 +162,10 @@ func (r *reading) open(ctx context.Context, point string) error {
 // setFacts says where the answer comes from, given how far the history was searched.
 func (r *reading) setFacts(reach ledger.Reach) {
 	if reach.Commits > 0 {
-		r.reach = reachFacts(reach, r.mask)
+		r.reach = reach
 	}
-	if r.facts = r.server.encode(r.origin); r.fleeting {
-		r.facts = r.facts.Then(r.reach)
+	if r.facts = r.server.encode(r.origin); r.reach.Commits > 0 {
+		r.facts = r.facts.Then(reachFacts(r.reach, r.mask))
 	}
 	for _, commit := range r.unplaced {
 		r.facts = r.facts.WithNotes("Commit " + commit + " was served before; that it is still on the branch was not checked. ledger_audit's expected_commit checks that.")

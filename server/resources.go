@@ -22,7 +22,6 @@ var resourceKinds = []struct{ prefix, toolName, argument, title string }{
 
 const (
 	resourcesPerPage = 100
-	uncached         = `,"ttlMs":0,"cacheScope":"public"`
 
 	// codeNoResource is the error for a missing resource before revision 2026-07-28.
 	codeNoResource = -32002
@@ -38,7 +37,7 @@ func resourceTemplates() []byte {
 		template.String("mimeType", "application/json")
 		templates = append(templates, template.JSON())
 	}
-	return fmt.Appendf(nil, `"resourceTemplates":%s%s`, rawjson.Join(templates), uncached)
+	return fmt.Appendf(nil, `"resourceTemplates":%s%s`, rawjson.Join(templates), tool.Uncached)
 }
 
 // listResources lists the agents, then the live tasks, in pages pinned to a commit.
@@ -89,7 +88,7 @@ func (s *Server) listResources(ctx context.Context, caller tool.Caller, params [
 	if end < len(agents)+len(tasks) {
 		result.String("nextCursor", r.cursorAt(end))
 	}
-	return append(result.Members(), uncached...), nil
+	return append(result.Members(), tool.Uncached...), nil
 }
 
 // readResource returns two contents: the JSON, and its caveats as text.
@@ -114,7 +113,7 @@ func (s *Server) readResource(ctx context.Context, caller tool.Caller, params []
 		}
 		first, second := result.Texts()
 		return fmt.Appendf(nil, `"contents":[{"uri":%s,"mimeType":"application/json","text":%s},{"uri":%[1]s,"mimeType":"text/plain","text":%[3]s}]%s`,
-			rawjson.AppendQuote(nil, uri), first, second, uncached), nil
+			rawjson.AppendQuote(nil, uri), first, second, tool.Uncached), nil
 	}
 	return nil, rpc.Errorf(missing, `resource not found: "%s"; a uri is cwi://tasks/ID or cwi://agents/NAME`, plain.Short(uri))
 }

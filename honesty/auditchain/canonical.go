@@ -2,7 +2,6 @@ package auditchain
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"math"
 	"math/big"
@@ -127,11 +126,11 @@ func (c *canonicalizer) number(dst []byte, text string) ([]byte, error) {
 	if value == 0 {
 		return append(dst, '0'), nil
 	}
-	written, err := json.Marshal(value) // It spells a float as ECMAScript does.
+	written := jsontext.AppendFloat(nil, value, 64) // It spells a float as ECMAScript does.
 	if math.Abs(value) >= 1<<53 && changed(text, string(written), value) {
 		c.note(fmt.Sprintf("the integer %s, which a 64-bit float makes %s", plain.Short(text), written))
 	}
-	return append(dst, written...), err
+	return append(dst, written...), nil
 }
 
 // changed reports whether sent, however spelt, is an integer that is neither the

@@ -1,6 +1,7 @@
 package trust
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -107,7 +108,7 @@ func (c MentionsConfig) resolve() (model, error) {
 	}
 	signless := m.astroturf
 	signless.UniformMeanThreshold = 0 // It alone may be negative.
-	return m, firstError(checkWeights("config.sourceWeights", m.credibility),
+	return m, cmp.Or(checkWeights("config.sourceWeights", m.credibility),
 		checkSection("config.weights", m.mix),
 		nonNegative("config.astroturfWeight", m.discount), nonNegative("config.volumeSaturation", m.saturation), nonNegative("config.fullCountWeight", m.wholeSource),
 		checkSection("config.recency", m.recency),
@@ -127,14 +128,14 @@ type weighed struct {
 func Assess(in Mentions) (*Assessment, error) {
 	m, err := in.Config.resolve()
 	now, dateErr := parseDate("now", in.Now)
-	if err := firstError(err, dateErr); err != nil {
+	if err := cmp.Or(err, dateErr); err != nil {
 		return nil, err
 	}
 	var eligible []weighed
 	ids, used, unlisted, future := newRepeats(), map[string]bool{}, map[string]bool{}, 0
 	for i, mention := range in.Signals {
 		days, dated, ahead, err := age("publishedAt", mention.PublishedAt, now)
-		if err := firstError(err, within("sentiment", mention.Sentiment, -1, 1), within("confidence", mention.Confidence, 0, 1)); err != nil {
+		if err := cmp.Or(err, within("sentiment", mention.Sentiment, -1, 1), within("confidence", mention.Confidence, 0, 1)); err != nil {
 			return nil, fmt.Errorf("signals[%d].%w", i, err)
 		}
 		ids.add(mention.ID)

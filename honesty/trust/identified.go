@@ -95,7 +95,7 @@ func (c RatingsConfig) resolve() (scale, error) {
 	maps.Copy(s.tiers, c.TierWeights)
 	maps.Copy(s.sources, c.SourceWeights)
 	maps.Copy(s.proofs, c.ProofWeights)
-	return s, firstError(
+	return s, cmp.Or(
 		checkWeights("config.tierWeights", s.tiers), checkWeights("config.sourceWeights", s.sources), checkWeights("config.proofWeights", s.proofs),
 		checkSection("config.reputation", s.reputation),
 		checkSection("config.recency", s.recency), s.thresholds.check())
@@ -134,7 +134,7 @@ func (s scale) weigh(r Rating, now time.Time) (c Contribution, future bool, err 
 		c.AgeDays = &days
 	}
 	c.Weight = c.Weight * reputation * s.recency.decay(days, dated)
-	return c, future, firstError(err, within("value", r.Value, 0, 100), within("reputation", or(r.Reputation, 0), 0, 100))
+	return c, future, cmp.Or(err, within("value", r.Value, 0, 100), within("reputation", or(r.Reputation, 0), 0, 100))
 }
 
 // Score takes the weighted mean of the ratings, and pulls it toward the prior the
@@ -146,7 +146,7 @@ func Score(in Ratings) (*Scored, error) {
 	s, err := in.Config.resolve()
 	now, dateErr := parseDate("now", in.Now)
 	dial := or(in.Dial, 4)
-	if err := firstError(err, dateErr, within("prior", in.Prior, 0, 100), nonNegative("dial", dial)); err != nil {
+	if err := cmp.Or(err, dateErr, within("prior", in.Prior, 0, 100), nonNegative("dial", dial)); err != nil {
 		return nil, err
 	}
 	result := &Scored{Score: in.Prior, Prior: in.Prior, SignalCount: len(in.Signals), Contributions: make([]Contribution, 0, len(in.Signals))}

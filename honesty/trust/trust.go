@@ -141,16 +141,6 @@ func within(argument string, value, lowest, highest float64) error {
 	return nil
 }
 
-// firstError returns the first of errs that is not nil.
-func firstError(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // or returns what a section of the configuration gives, or else its default.
 func or[T any](given *T, fallback T) T {
 	if given == nil {

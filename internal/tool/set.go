@@ -9,6 +9,10 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/internal/suggest"
 )
 
+// Uncached are the members, each after a comma, by which a list or a read tells a
+// client not to keep it.
+const Uncached = `,"ttlMs":0,"cacheScope":"public"`
+
 // A Set is the tools that a caller is offered, in the order listed.
 type Set struct {
 	names  []string
@@ -26,9 +30,7 @@ func NewSet(tools ...*Tool) *Set {
 	s.list = sync.OnceValue(func() []byte {
 		var result rawjson.Object
 		result.Raw("tools", rawjson.Array(tools, (*Tool).Definition))
-		result.Int("ttlMs", 0)
-		result.String("cacheScope", "public")
-		return result.Members()
+		return append(result.Members(), Uncached...)
 	})
 	return s
 }
