@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cwi-mcp/cwi-mcp/internal/command"
 	"github.com/cwi-mcp/cwi-mcp/internal/plain"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 	"github.com/cwi-mcp/cwi-mcp/server"
@@ -45,7 +46,7 @@ func (s *session) askOnce(ctx context.Context, name string, arguments []byte) (a
 	case reply.Kind == server.Failed:
 		return answer{}, errors.New(response.Error.Message)
 	case response.Error != nil:
-		return answer{}, badInput("%s", response.Error.Message)
+		return answer{}, command.BadInput("%s", response.Error.Message)
 	}
 	return response.Result, nil
 }
@@ -131,7 +132,7 @@ func (s *session) runAndShow(ctx context.Context, name string, arguments []byte,
 	for _, remark := range remarks {
 		fmt.Fprintln(s.Stderr, plain.Lines(remark.Text))
 	}
-	return &exitError{code: result.exitCode()}
+	return &command.ExitError{Code: result.exitCode()}
 }
 
 func (a answer) exitCode() int {

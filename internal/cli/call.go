@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/cwi-mcp/cwi-mcp/internal/command"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 	"github.com/cwi-mcp/cwi-mcp/internal/rpc"
 	"github.com/cwi-mcp/cwi-mcp/internal/textfile"
@@ -24,7 +25,7 @@ func (s *session) call(ctx context.Context, operands []string) error {
 			}
 		}
 		if err := rawjson.Check(arguments); err != nil {
-			return badInput(`the arguments are not JSON (%w); give one object, quoted for your shell, like '{"state":"assigned"}', or @FILE`, err)
+			return command.BadInput(`the arguments are not JSON (%w); give one object, quoted for your shell, like '{"state":"assigned"}', or @FILE`, err)
 		}
 	}
 	return s.runTool(ctx, operands[0], arguments)
@@ -100,5 +101,5 @@ func cannotRead(name string, err error) error {
 	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
 		err = pathErr.Err
 	}
-	return badInput("cannot read %s: %w", name, err)
+	return command.BadInput("cannot read %s: %w", name, err)
 }

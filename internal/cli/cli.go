@@ -3,17 +3,11 @@
 package cli
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"io"
 	"os"
-	"os/signal"
 	"runtime"
 	"runtime/debug"
-	"syscall"
 
-	"github.com/cwi-mcp/cwi-mcp/internal/plain"
+	"github.com/cwi-mcp/cwi-mcp/internal/command"
 )
 
 // Exit codes. Scripts depend on them.
@@ -33,34 +27,14 @@ const softMemoryLimit = 200 << 20
 // every few hundred requests.
 const heapFloor = 12 << 20
 
-// A Process is what a program is given by the system.
-type Process struct {
-	Args           []string // without the program's name
-	Getenv         func(string) string
-	Stdin          io.Reader
-	Stdout, Stderr io.Writer
-}
-
-// A Program is one of the two binaries.
-type Program struct {
-	name string
-	run  func(context.Context, Process) error
-}
-
 // The two programs.
 var (
-	Stdio = Program{"cwi-mcp", runCommand}
-	HTTP  = Program{"cwi-mcp-http", runHTTP}
+	Stdio = command.Program{Name: "cwi-mcp", Failure: exitUnavailable, Start: runCommand}
+	HTTP  = command.Program{Name: "cwi-mcp-http", Failure: exitUnavailable, Start: runHTTP}
 )
 
-// Main runs a program as this process and returns its exit code. The first
-// SIGINT or SIGTERM asks it to stop; a second one ends it at once.
-func Main(program Program) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop)
-	// A closed stdout should fail the write, so that clean-up runs.
-	signal.Ignore(syscall.SIGPIPE)
+// Main runs a program as this process and returns its exit code.
+func Main(program command.Program) int {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(softMemoryLimit)
 	}
@@ -68,32 +42,5 @@ func Main(program Program) int {
 		// The collector counts this as live. It is never touched, so it takes no memory itself.
 		defer runtime.KeepAlive(make([]byte, heapFloor))
 	}
-	return program.Run(ctx, Process{os.Args[1:], os.Getenv, os.Stdin, os.Stdout, os.Stderr})
-}
-
-// Run runs the program and returns its exit code.
-func (program Program) Run(ctx context.Context, p Process) int {
-	err := program.run(ctx, p)
-	if err == nil {
-		return exitOK
-	}
-	exit := &exitError{code: exitUnavailable, cause: err}
-	errors.As(err, &exit)
-	if exit.cause != nil {
-		fmt.Fprintf(p.Stderr, "%s: %s\n", program.name, plain.Line(exit.cause.Error()))
-	}
-	return exit.code
-}
-
-// An exitError ends a program with a code. A nil cause means that all there is
-// to say has been printed.
-type exitError struct {
-	code  int
-	cause error
-}
-
-func (e *exitError) Error() string { return fmt.Sprintf("exit code %d: %v", e.code, e.cause) }
-
-func badInput(format string, args ...any) error {
-	return &exitError{exitBadInput, fmt.Errorf(format, args...)}
+	return program.Main()
 }

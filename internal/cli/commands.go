@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cwi-mcp/cwi-mcp/internal/command"
 	"github.com/cwi-mcp/cwi-mcp/internal/ledgerquery"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 	"github.com/cwi-mcp/cwi-mcp/internal/rpc"
@@ -15,18 +16,18 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/server"
 )
 
-// A command is one of cwi-mcp's verbs.
-type command struct {
+// A verb is one of cwi-mcp's commands.
+type verb struct {
 	name, operands string
 	least, most    int // operands
 	help           string
-	options        []option
+	options        []command.Option
 	run            func(ctx context.Context, operands []string) error
 }
 
 // A session is one run of cwi-mcp.
 type session struct {
-	Process
+	command.Process
 	settings
 	core *server.Server
 
@@ -36,26 +37,26 @@ type session struct {
 
 // argument returns a flag that becomes the tool's argument of the same name. The
 // value goes as a string, which the tool reads by its declared type.
-func (s *session) argument(name, value, help string) option {
-	return option{name: name, value: value, help: help, set: func(given string) error {
+func (s *session) argument(name, value, help string) command.Option {
+	return command.Option{Name: name, Value: value, Help: help, Set: func(given string) error {
 		s.arguments.String(strings.ReplaceAll(name, "-", "_"), given)
 		return nil
 	}}
 }
 
-func (s *session) commands() []command {
-	asJSON := option{"json", "", "", "", "Print the whole structured answer, with its caveats.", toggle(&s.structured)}
+func (s *session) commands() []verb {
+	asJSON := command.Flag("json", "", "", "", "Print the whole structured answer, with its caveats.", command.Toggle(&s.structured))
 	at := s.argument("at", "POINT", "Read the ledger as it was at this version, commit or time.")
 	limit := s.argument("limit", "N", "Show no more rows than this.")
-	return []command{
-		{"call", "TOOL [JSON|@FILE|-]", 1, 2, "Call a tool with these arguments.", []option{asJSON}, s.call},
-		{"verdict", "FILE|-", 1, 1, "Score the evidence in a file, as trust_verdict does.", []option{asJSON}, s.verdict},
-		{"verify", "FILE|-", 1, 1, "Check a NEEDLE DROP ledger, as needledrop_verify does.", []option{
+	return []verb{
+		{"call", "TOOL [JSON|@FILE|-]", 1, 2, "Call a tool with these arguments.", []command.Option{asJSON}, s.call},
+		{"verdict", "FILE|-", 1, 1, "Score the evidence in a file, as trust_verdict does.", []command.Option{asJSON}, s.verdict},
+		{"verify", "FILE|-", 1, 1, "Check a NEEDLE DROP ledger, as needledrop_verify does.", []command.Option{
 			s.argument("expected-head", "HASH", "Fail unless the chain ends in this hash."),
 			s.argument("min-entries", "N", "Fail if the chain has fewer entries."),
 			asJSON,
 		}, s.verify},
-		{"tasks", "[WORD...]", 0, ledgerquery.MaxWords, "List the tasks that match, and hold these words, as a table.", []option{
+		{"tasks", "[WORD...]", 0, ledgerquery.MaxWords, "List the tasks that match, and hold these words, as a table.", []command.Option{
 			s.argument("state", "STATE", "created, assigned, in_progress, delivered, verified, cancelled or failed."),
 			s.argument("assignee", "AGENT", "By id, handle or public name."),
 			s.argument("creator", "AGENT", "Likewise."),
@@ -71,21 +72,21 @@ func (s *session) commands() []command {
 			s.argument("count-by", "KEY", "Only count them, by state, agent or verifier."),
 			limit, at, asJSON,
 		}, s.tasks},
-		{"changes", "", 0, 0, "List what happened between two points, as a table.", []option{
+		{"changes", "", 0, 0, "List what happened between two points, as a table.", []command.Option{
 			s.argument("since", "POINT", "The start: a version, a commit, a time or an age. Default: 24h"),
 			s.argument("agent", "AGENT", "Only what this agent did or was given."),
 			s.argument("task-id", "ID", "Only this task."),
 			s.argument("kind", "KIND", "Only events of this kind, such as delivered."),
 			limit, at, asJSON,
 		}, s.changes},
-		{"audit", "", 0, 0, "Check the ledger's history against its own rules.", []option{
+		{"audit", "", 0, 0, "Check the ledger's history against its own rules.", []command.Option{
 			s.argument("expected-commit", "COMMIT", "Fail unless the ledger descends from this commit."),
 			asJSON,
 		}, s.audit},
 	}
 }
 
-func runCommand(ctx context.Context, p Process) error {
+func runCommand(ctx context.Context, p command.Process) error {
 	s := &session{Process: p}
 	setup := &setupSession{Process: p}
 	commands, shared := append(s.commands(), setup.commands()...), s.options("warn")
@@ -93,28 +94,28 @@ func runCommand(ctx context.Context, p Process) error {
 	for _, c := range commands {
 		known = append(known, c.options...)
 	}
-	flags, operands, err := parseArgs(p.Args, known)
+	flags, operands, err := command.Parse(p.Args, known)
 	if err != nil {
 		return err
 	}
 	if len(operands) > 0 && (operands[0] == "help" || operands[0] == "version") {
-		flags = append(flags, given{name: operands[0]})
+		flags = append(flags, command.Given{Name: operands[0]})
 	}
-	if answerInfo(p.Stdout, flags, "cwi-mcp", func(w io.Writer) { printHelp(w, commands, shared) }) {
+	if command.AnswerInfo(p.Stdout, flags, "cwi-mcp", func(w io.Writer) { printHelp(w, commands, shared) }) {
 		return nil
 	}
 
-	chosen := command{run: s.serve}
+	chosen := verb{run: s.serve}
 	if len(operands) > 0 {
 		if chosen, err = choose(commands, operands[0], operands[1:]); err != nil {
 			return err
 		}
 		operands, s.server.Ledger.Wait = operands[1:], progressEvery
 	}
-	if slices.ContainsFunc(setup.commands(), func(c command) bool { return c.name == chosen.name }) {
+	if slices.ContainsFunc(setup.commands(), func(c verb) bool { return c.name == chosen.name }) {
 		return setup.run(ctx, chosen, flags, operands)
 	}
-	if err := apply(append(shared, chosen.options...), flags, p.Getenv); err != nil {
+	if err := command.Apply(append(shared, chosen.options...), flags, p.Getenv); err != nil {
 		return err
 	}
 	// Toolsets spare a model's context. A person at the command line has them all.
@@ -130,7 +131,7 @@ func runCommand(ctx context.Context, p Process) error {
 	return chosen.run(ctx, operands)
 }
 
-func choose(commands []command, name string, operands []string) (command, error) {
+func choose(commands []verb, name string, operands []string) (verb, error) {
 	var names []string
 	for _, c := range commands {
 		names = append(names, c.name)
@@ -138,11 +139,11 @@ func choose(commands []command, name string, operands []string) (command, error)
 			continue
 		}
 		if len(operands) < c.least || len(operands) > c.most {
-			return c, badInput("usage: cwi-mcp %s %s (got %d arguments; quote any that holds spaces)", c.name, c.operands, len(operands))
+			return c, command.BadInput("usage: cwi-mcp %s %s (got %d arguments; quote any that holds spaces)", c.name, c.operands, len(operands))
 		}
 		return c, nil
 	}
-	return command{}, badInput("unknown command %q (the nearest is %q); see --help", name, suggest.Nearest(name, names, 1)[0])
+	return verb{}, command.BadInput("unknown command %q (the nearest is %q); see --help", name, suggest.Nearest(name, names, 1)[0])
 }
 
 // serve is the MCP server on stdio. Nothing but protocol goes to stdout.
@@ -157,7 +158,7 @@ func (s *session) serve(ctx context.Context, _ []string) error {
 	return err
 }
 
-func printHelp(w io.Writer, commands []command, shared []option) {
+func printHelp(w io.Writer, commands []verb, shared []command.Option) {
 	fmt.Fprint(w, `Usage: cwi-mcp [settings] [COMMAND]
 
 Read-only MCP tools for a git task ledger, trust verdicts and NEEDLE DROP chains.
@@ -167,10 +168,10 @@ Commands (the answer goes to stdout, its caveats to stderr):
 `)
 	for _, c := range commands {
 		fmt.Fprintf(w, "  %s\n      %s\n", strings.TrimSpace(c.name+" "+c.operands), c.help)
-		printOptions(w, "      ", c.options)
+		command.PrintOptions(w, "      ", c.options)
 	}
 	fmt.Fprint(w, "\nSettings (a flag wins over its variable):\n")
-	printOptions(w, "  ", shared)
+	command.PrintOptions(w, "  ", shared)
 	fmt.Fprint(w, `
 Exit codes:
   0  answered, "insufficient-data" and stale answers included

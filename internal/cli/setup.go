@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/clientconfig"
+	"github.com/cwi-mcp/cwi-mcp/internal/command"
 	"github.com/cwi-mcp/cwi-mcp/internal/doctor"
 	"github.com/cwi-mcp/cwi-mcp/internal/plain"
 	"github.com/cwi-mcp/cwi-mcp/server"
@@ -23,8 +24,8 @@ import (
 // A setupSession is one run of a command that is about a server, and so opens
 // none of its own.
 type setupSession struct {
-	Process
-	settingFlags []given
+	command.Process
+	settingFlags []command.Given
 
 	url        string
 	wait       time.Duration
@@ -32,38 +33,38 @@ type setupSession struct {
 	bind, cert string
 }
 
-func (s *setupSession) commands() []command {
-	return []command{
-		{"config", "CLIENT", 1, 1, "Print the config, with these settings, for " + strings.Join(clientconfig.RemoteClients, ", ") + ".", []option{
-			{"url", "", "URL", "", "For the server hosted there, in place of this program.", text(&s.url)},
+func (s *setupSession) commands() []verb {
+	return []verb{
+		{"config", "CLIENT", 1, 1, "Print the config, with these settings, for " + strings.Join(clientconfig.RemoteClients, ", ") + ".", []command.Option{
+			command.Flag("url", "", "URL", "", "For the server hosted there, in place of this program.", command.Text(&s.url)),
 		}, s.config},
-		{"doctor", "[URL]", 0, 1, "Check this machine's set-up, or the server at a URL, and say what to fix.", []option{
-			{"wait", "", "TIME", "90s", "How long a host may take to wake, and a ledger to load.", duration(&s.wait)},
+		{"doctor", "[URL]", 0, 1, "Check this machine's set-up, or the server at a URL, and say what to fix.", []command.Option{
+			command.Flag("wait", "", "TIME", "90s", "How long a host may take to wake, and a ledger to load.", command.Duration(&s.wait)),
 		}, s.doctor},
-		{"health", "", 0, 0, "Exit with 0, silently, if cwi-mcp-http is alive on this machine.", []option{
-			{"port", "PORT", "N", "3000", "Its port.", number(&s.port, 1, math.MaxUint16)},
-			{"bind", "BIND", "ADDRESS", "0.0.0.0", "The address it listens on.", text(&s.bind)},
-			{"tls-cert", "CWI_TLS_CERT", "FILE", "", "If set, ask over HTTPS.", text(&s.cert)},
+		{"health", "", 0, 0, "Exit with 0, silently, if cwi-mcp-http is alive on this machine.", []command.Option{
+			command.Flag("port", "PORT", "N", "3000", "Its port.", command.Number(&s.port, 1, math.MaxUint16)),
+			command.Flag("bind", "BIND", "ADDRESS", "0.0.0.0", "The address it listens on.", command.Text(&s.bind)),
+			command.Flag("tls-cert", "CWI_TLS_CERT", "FILE", "", "If set, ask over HTTPS.", command.Text(&s.cert)),
 		}, s.health},
 	}
 }
 
 // run leaves the server's settings for the command to judge: to doctor a bad one
 // is a finding, and to health it is nothing.
-func (s *setupSession) run(ctx context.Context, c command, flags []given, operands []string) error {
-	var own []given
+func (s *setupSession) run(ctx context.Context, c verb, flags []command.Given, operands []string) error {
+	var own []command.Given
 	for _, flag := range flags {
-		if slices.ContainsFunc(new(settings).options(""), named(flag.name)) {
+		if slices.ContainsFunc(new(settings).options(""), command.Named(flag.Name)) {
 			s.settingFlags = append(s.settingFlags, flag)
 		} else {
 			own = append(own, flag)
 		}
 	}
-	if err := apply(c.options, own, s.Getenv); err != nil {
+	if err := command.Apply(c.options, own, s.Getenv); err != nil {
 		return err
 	}
 	if len(s.settingFlags) > 0 && (s.url != "" || c.name == "health" || c.name == "doctor" && len(operands) > 0) {
-		return badInput("--%s cannot change a server that is already running; set it where that server starts", s.settingFlags[0].name)
+		return command.BadInput("--%s cannot change a server that is already running; set it where that server starts", s.settingFlags[0].Name)
 	}
 	return c.run(ctx, operands)
 }
@@ -74,13 +75,13 @@ func (s *setupSession) variables() (map[string]string, error) {
 	var parsed settings
 	variables, options := map[string]string{}, parsed.options("")
 	for i, o := range options {
-		options[i].fallback = ""
-		options[i].set = func(value string) error {
-			variables[o.env] = value
-			return o.set(value)
+		options[i].Fallback = ""
+		options[i].Set = func(value string) error {
+			variables[o.Env] = value
+			return o.Set(value)
 		}
 	}
-	if err := apply(options, s.settingFlags, s.Getenv); err != nil {
+	if err := command.Apply(options, s.settingFlags, s.Getenv); err != nil {
 		return nil, err
 	}
 	core, err := parsed.open(io.Discard)
@@ -98,7 +99,7 @@ func (s *setupSession) variables() (map[string]string, error) {
 			continue
 		}
 		if variables[name], err = filepath.Abs(path); err != nil {
-			return nil, badInput("%s: %w; give an absolute path", name, err)
+			return nil, command.BadInput("%s: %w; give an absolute path", name, err)
 		}
 	}
 	return variables, nil
@@ -135,7 +136,7 @@ func (s *setupSession) setupOf(client string) (clientconfig.Setup, error) {
 	if s.url != "" {
 		setup, err := clientconfig.Remote(client, s.url)
 		if err != nil {
-			return setup, badInput("%w", err)
+			return setup, command.BadInput("%w", err)
 		}
 		return setup, nil
 	}
@@ -149,7 +150,7 @@ func (s *setupSession) setupOf(client string) (clientconfig.Setup, error) {
 	}
 	setup, err := clientconfig.Local(client, clientconfig.Entry{Command: program, Env: variables}, runtime.GOOS)
 	if err != nil {
-		return setup, badInput("%w", err)
+		return setup, command.BadInput("%w", err)
 	}
 	if goRunBuild.MatchString(filepath.ToSlash(program)) {
 		setup.Notes = append(setup.Notes, "WARNING: this path is a temporary build of `go run`, which Go will delete. Run `go install ./cmd/...`, then the installed cwi-mcp.")
@@ -162,7 +163,7 @@ func (s *setupSession) doctor(ctx context.Context, operands []string) error {
 	if len(operands) > 0 {
 		endpoint, err := clientconfig.Endpoint(operands[0])
 		if err != nil {
-			return badInput("%w", err)
+			return command.BadInput("%w", err)
 		}
 		doctor.CheckDeployment(ctx, report, endpoint, s.wait)
 	} else {
@@ -172,8 +173,8 @@ func (s *setupSession) doctor(ctx context.Context, operands []string) error {
 		}
 		local := doctor.Local{Program: program, Wait: s.wait}
 		local.Settings, local.SettingsErr = s.variables()
-		if exit, ok := errors.AsType[*exitError](local.SettingsErr); ok {
-			local.SettingsErr = exit.cause
+		if exit, ok := errors.AsType[*command.ExitError](local.SettingsErr); ok {
+			local.SettingsErr = exit.Cause
 		}
 		local.Check(ctx, report)
 		doctor.CheckClients(report, doctor.Machine{GOOS: runtime.GOOS, Getenv: s.Getenv, Project: "."})
@@ -181,12 +182,12 @@ func (s *setupSession) doctor(ctx context.Context, operands []string) error {
 	if report.Finish() {
 		return nil
 	}
-	return &exitError{code: exitNo}
+	return &command.ExitError{Code: exitNo}
 }
 
 func (s *setupSession) health(ctx context.Context, _ []string) error {
 	if err := doctor.Alive(ctx, s.bind, s.port, s.cert != ""); err != nil {
-		return &exitError{exitNo, err} // Docker takes 1 for unhealthy, and reserves 2.
+		return &command.ExitError{Code: exitNo, Cause: err} // Docker takes 1 for unhealthy, and reserves 2.
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package cli
+package command
 
 import (
 	"fmt"
@@ -13,28 +13,32 @@ import (
 
 // Each function here returns an option's setter for one type of value.
 
-func text(target *string) func(string) error {
+// Text takes any text.
+func Text(target *string) func(string) error {
 	return func(value string) error {
 		*target = value
 		return nil
 	}
 }
 
-func path(target *string) func(string) error {
+// Path takes a path, which may start with ~.
+func Path(target *string) func(string) error {
 	return func(value string) (err error) {
 		*target, err = homepath.Expand(value)
 		return err
 	}
 }
 
-func list(target *[]string) func(string) error {
+// List takes words parted by commas or spaces.
+func List(target *[]string) func(string) error {
 	return func(value string) error {
 		*target = split(value)
 		return nil
 	}
 }
 
-func toggle(target *bool) func(string) error {
+// Toggle takes true or false.
+func Toggle(target *bool) func(string) error {
 	return func(value string) (err error) {
 		if *target, err = strconv.ParseBool(value); err != nil {
 			return fmt.Errorf("%q is neither true nor false", value)
@@ -43,7 +47,8 @@ func toggle(target *bool) func(string) error {
 	}
 }
 
-func number(target *int, lowest, highest int) func(string) error {
+// Number takes a whole number within bounds.
+func Number(target *int, lowest, highest int) func(string) error {
 	return func(value string) (err error) {
 		if *target, err = strconv.Atoi(value); err != nil || *target < lowest || *target > highest {
 			return fmt.Errorf("%q is not a whole number from %d to %d", value, lowest, highest)
@@ -52,7 +57,8 @@ func number(target *int, lowest, highest int) func(string) error {
 	}
 }
 
-func duration(target *time.Duration) func(string) error {
+// Duration takes a length of time above zero.
+func Duration(target *time.Duration) func(string) error {
 	return func(value string) (err error) {
 		if *target, err = time.ParseDuration(value); err != nil || *target <= 0 {
 			return fmt.Errorf("%q is not a length of time above zero; write it with a unit, like 30s or 5m", value)
@@ -61,7 +67,8 @@ func duration(target *time.Duration) func(string) error {
 	}
 }
 
-func ranges(target *[]netip.Prefix) func(string) error {
+// Ranges takes a list of addresses and CIDR ranges.
+func Ranges(target *[]netip.Prefix) func(string) error {
 	return func(value string) error {
 		for _, item := range split(value) {
 			parsed, err := parseRange(item)
@@ -74,7 +81,8 @@ func ranges(target *[]netip.Prefix) func(string) error {
 	}
 }
 
-func rangeRates(target *map[netip.Prefix]int) func(string) error {
+// RangeRates takes a list of RANGE=N.
+func RangeRates(target *map[netip.Prefix]int) func(string) error {
 	return func(value string) error {
 		*target = map[netip.Prefix]int{}
 		for _, item := range split(value) {
@@ -84,7 +92,7 @@ func rangeRates(target *map[netip.Prefix]int) func(string) error {
 				return err
 			}
 			var rate int
-			if number(&rate, 0, math.MaxInt32)(count) != nil {
+			if Number(&rate, 0, math.MaxInt32)(count) != nil {
 				return fmt.Errorf("%q has no rate; write it like 192.0.2.0/24=600, or =0 for no limit", item)
 			}
 			(*target)[parsed] = rate
