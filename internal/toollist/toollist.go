@@ -1,0 +1,110 @@
+// Package toollist reads saved tools/list results, and the members of a tool's
+// definition, without changing a byte of them.
+package toollist
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
+	"github.com/cwi-mcp/cwi-mcp/internal/textfile"
+)
+
+// MaxFile is the largest file that Load reads, in bytes.
+const MaxFile = 64 << 20
+
+// ErrNotAList is wrapped by Parse's error for JSON that holds no list of tools.
+var ErrNotAList = errors.New(`it holds no tools/list result; save {"tools":[...]}, the whole JSON-RPC reply, or just the array`)
+
+// ErrPartial is returned by Parse, with the tools, for one page of a longer list.
+var ErrPartial = errors.New(`it has a "nextCursor", so it is one page of a longer list; join every page's tools in one array`)
+
+// Load returns the text of a file, or of stdin for "-", as UTF-8.
+func Load(path string, stdin io.Reader) ([]byte, error) {
+	source := stdin
+	if path != "-" || stdin == nil {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, cannotRead(path, err)
+		}
+		defer file.Close()
+		source = file
+	}
+	data, err := textfile.ReadAll(source, MaxFile)
+	if err == nil {
+		data, err = textfile.Decode(data)
+	}
+	if err != nil {
+		return nil, cannotRead(path, err)
+	}
+	return data, nil
+}
+
+func cannotRead(path string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("cannot read %s: %w", path, err)
+}
+
+// Read is Load, then Parse.
+func Read(path string, stdin io.Reader) ([][]byte, error) {
+	data, err := Load(path, stdin)
+	if err != nil {
+		return nil, err
+	}
+	tools, err := Parse(data)
+	if err != nil {
+		return tools, fmt.Errorf("%s: %w", path, err)
+	}
+	return tools, nil
+}
+
+// Parse returns the elements of the list in a tools/list result, in the JSON-RPC
+// reply around one, or in a bare array. They are slices of data, and need not be
+// objects.
+func Parse(data []byte) ([][]byte, error) {
+	data = bytes.TrimSpace(data)
+	if len(data) == 0 {
+		return nil, errors.New("it is empty; save a tools/list result in it")
+	}
+	if err := rawjson.Check(data); err != nil {
+		return nil, fmt.Errorf("it is not one JSON value (%w); save a tools/list result alone", err)
+	}
+	if rawjson.Kind(data) == '[' {
+		return slices.Collect(rawjson.Elements(data)), nil
+	}
+	if result := rawjson.Member(data, "result"); result != nil && rawjson.Member(data, "tools") == nil {
+		data = result
+	}
+	list := rawjson.Member(data, "tools")
+	if rawjson.Kind(list) != '[' {
+		return nil, ErrNotAList
+	}
+	tools := slices.Collect(rawjson.Elements(list))
+	if Text(data, "nextCursor") != "" {
+		return tools, ErrPartial
+	}
+	return tools, nil
+}
+
+// Text returns a member of an object if it is a string, and "" otherwise.
+func Text(object []byte, member string) string {
+	text, _ := rawjson.Unquote(rawjson.Member(object, member))
+	return text
+}
+
+// Name returns a definition's name, or "" if it has none.
+func Name(definition []byte) string { return Text(definition, "name") }
+
+// Hint returns one of a definition's annotations, such as readOnlyHint, and
+// whether it is given as a boolean.
+func Hint(definition []byte, name string) (value, given bool) {
+	hint := string(bytes.TrimSpace(rawjson.Member(rawjson.Member(definition, "annotations"), name)))
+	return hint == "true", hint == "true" || hint == "false"
+}
