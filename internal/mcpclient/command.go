@@ -2,6 +2,7 @@ package mcpclient
 
 import (
 	"errors"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -10,7 +11,19 @@ import (
 
 // SplitCommand splits a command line into words as a shell would, minding
 // quotes. Nothing is expanded, and no shell is run.
+// On Windows a backslash is part of a path, and escapes nothing.
 func SplitCommand(line string) ([]string, error) {
+	return splitCommand(line, runtime.GOOS == "windows")
+}
+
+func splitCommand(line string, windows bool) ([]string, error) {
+	const standIn = "\x00" // No argument can hold it.
+	if strings.Contains(line, standIn) {
+		return nil, errors.New("the command has a NUL character; remove it")
+	}
+	if windows {
+		line = strings.ReplaceAll(line, `\`, standIn)
+	}
 	parser := &shellwords.Parser{}
 	words, err := parser.Parse(line)
 	switch {
@@ -20,6 +33,9 @@ func SplitCommand(line string) ([]string, error) {
 		return nil, errors.New("the command has one of ; & | < >, but no shell is run; put the argument in quotes, or use sh -c '…'")
 	case len(words) == 0 || words[0] == "":
 		return nil, errors.New("the command is empty; name the program that serves MCP on stdio")
+	}
+	for i, word := range words {
+		words[i] = strings.ReplaceAll(word, standIn, `\`)
 	}
 	return words, nil
 }
@@ -39,11 +55,11 @@ var inherited = []string{
 // environment returns the variables for t's command, given our own.
 func environment(own []string, t Target) []string {
 	env := []string{} // To exec.Cmd, nil means all of them.
-	for _, variable := range own {
+	for i, variable := range slices.Concat(own, t.Env) {
 		name, _, _ := strings.Cut(variable, "=")
-		if name = strings.ToUpper(name); name != ownToken && (t.InheritEnv || slices.Contains(inherited, name)) {
+		if name = strings.ToUpper(name); name != ownToken && (i >= len(own) || t.InheritEnv || slices.Contains(inherited, name)) {
 			env = append(env, variable)
 		}
 	}
-	return append(env, t.Env...)
+	return env
 }

@@ -90,6 +90,10 @@ func (p *pager) next(ctx context.Context) (more bool, e *Error) {
 			items = value
 		case "nextCursor":
 			cursor = value
+		case "resultType":
+			if kind, ok := rawjson.Unquote(value); ok && kind != "complete" {
+				return false, fail(StatusPartial, `the reply to %s is "%s", not "complete", and this client gives no input`, what, s.secrets.quote(kind))
+			}
 		}
 	}
 	// Servers written in Go send null for an empty list.

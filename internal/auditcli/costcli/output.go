@@ -1,0 +1,59 @@
+package costcli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/atomicfile"
+	"github.com/cwi-mcp/cwi-mcp/internal/command"
+	"github.com/cwi-mcp/cwi-mcp/internal/plain"
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
+	"github.com/cwi-mcp/cwi-mcp/internal/toolcost"
+)
+
+// encode lays a value out one member a line, so that a committed snapshot
+// diffs well, with any hidden character of a name escaped.
+func encode(value any) []byte {
+	return append(rawjson.AppendIndent(nil, plain.JSON(rawjson.Marshal(value)), 0), '\n')
+}
+
+func printJSON(p command.Process, value any) error {
+	_, err := p.Stdout.Write(encode(value))
+	return err
+}
+
+func save(path string, cost toolcost.Cost) error {
+	if err := atomicfile.Write(path, encode(cost), 0o644); err != nil {
+		return fmt.Errorf("the snapshot was not saved: %w", err)
+	}
+	return nil
+}
+
+func sameFile(a, b string) bool {
+	x, errA := os.Stat(a)
+	y, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(x, y)
+}
+
+// report prints Markdown, and adds it to the job's summary if there is one. A
+// summary that cannot be written does not change the verdict.
+func report(p command.Process, markdown string) error {
+	if path := p.Getenv("GITHUB_STEP_SUMMARY"); path != "" {
+		if err := appendTo(path, "\n"+markdown); err != nil {
+			fmt.Fprintf(p.Stderr, "warning: nothing was added to GITHUB_STEP_SUMMARY: %s\n", plain.Line(err.Error()))
+		}
+	}
+	_, err := io.WriteString(p.Stdout, markdown)
+	return err
+}
+
+func appendTo(path, text string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	return errors.Join(err, file.Close())
+}
