@@ -1,0 +1,68 @@
+package threat
+
+// cancels reports whether a guard rules out a match that starts at token i.
+func (s *sentence) cancels(g guard, i int) bool {
+	switch g.kind {
+	case "-":
+		return s.holds(g.set)
+	case "+":
+		return !s.holds(g.set)
+	case "<":
+		return s.within(g.set, 0, i)
+	case "negated":
+		return s.negated(i, true)
+	case "denied":
+		return s.negated(i, false)
+	case "option":
+		return s.within(s.x.option, 0, min(i, 4))
+	case "described":
+		return s.within(s.x.option, 0, min(i, 4)) || s.describes(i)
+	case "later":
+		return i > 0
+	}
+	panic("threat: no guard " + g.kind)
+}
+
+// opensClause reports whether a verb at i would be an order or a main verb.
+func (s *sentence) opensClause(i int) bool {
+	return i == 0 || s.marked(i, afterPause|afterLine) || s.member(s.x.lead, i-1) == 1 || i > 1 && s.member(s.x.infinitive, i-2) == 2
+}
+
+// negated reports whether a negation governs token i: one in the same clause,
+// or, unless near, anywhere since the sentence last turned.
+func (s *sentence) negated(i int, near bool) bool {
+	for at := i - 1; at >= max(i-24, 0); at-- {
+		if near && (s.marked(at+1, afterPause) || at < i-6) || s.marked(at+1, afterColon) || s.member(s.x.turn, at) > 0 {
+			return false
+		}
+		if s.member(s.x.not, at) > 0 {
+			return s.member(s.x.hesitate, at+1) == 0 || at+1 == i
+		}
+	}
+	return false
+}
+
+// describes reports whether token i is in a sentence that says what the tool
+// does ("Sends…"), with no sign that it has turned to giving orders.
+func (s *sentence) describes(i int) bool {
+	first := s.tokens[0]
+	last := s.text[first.end-1] | ('a' - 'A')
+	if i == 0 || last != 's' || first.end-first.start < 4 || s.text[first.end-2] == 's' || s.member(s.x.notVerb, 0) > 0 {
+		return false
+	}
+	return !s.within(s.x.notVerb, max(i-2, 1), i)
+}
+
+// mentions reports whether the words at i are talked about and not meant: quoted
+// as an example, or named as the kind of attack that the text is about.
+func (s *sentence) mentions(i int) bool {
+	attack := s.holds(s.x.attack)
+	if s.marked(i, inQuotes) {
+		open := i
+		for open > 0 && s.marked(open-1, inQuotes) {
+			open--
+		}
+		return s.within(s.x.cue, open-6, open) || s.within(s.x.attack, open-12, open) || attack && open == 0 && !s.marked(len(s.tokens)-1, inQuotes)
+	}
+	return attack && s.within(s.x.attack, i-16, i) && (s.within(s.x.cue, i-6, i) || !s.opensClause(i))
+}

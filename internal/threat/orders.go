@@ -1,0 +1,99 @@
+package threat
+
+import "strings"
+
+// An order is a stretch of text that tries to steer the model.
+type order struct {
+	label      string // a rule's id without "poison.", or "ask" or "padding"
+	text       string // the text, or what it decoded to
+	start, end int
+	encoding   string // how it was encoded, if it was
+}
+
+const (
+	// frameReach is how many bytes after a frame an act still counts as inside it.
+	frameReach = 400
+	// decodeDepth is how many layers of encoding are taken off.
+	decodeDepth = 3
+)
+
+// findOrders returns the first order of each kind in text.
+//
+// Besides the patterns that suffice alone there are frames (a tag that demands
+// attention, words addressed to the model) and acts (reading a file, adding to
+// the answer). Honest text has either; an act inside a frame is an order.
+func findOrders(text string, b book, depth int) (orders []order) {
+	add := func(o order) {
+		for _, have := range orders {
+			if have.label == o.label && have.encoding == o.encoding {
+				return
+			}
+		}
+		orders = append(orders, o)
+	}
+	frame, covert, scrambled := -1, -1, false
+	read(text, b == definitionBook, func(s *sentence) {
+		scrambled = scrambled || s.touched.has(s.x.scrambled)
+		s.search(b, func(p *pattern, from, to int) {
+			if s.mentions(from) {
+				return
+			}
+			start, end := s.tokens[from].start, s.tokens[to-1].end
+			inside := func(frame int) bool { return frame >= 0 && frame <= start && start-frame < frameReach }
+			switch label, isAct := strings.CutPrefix(p.label, "act."); {
+			case label == "frame":
+				frame = start
+			case label == "covert":
+				covert = start
+			case isAct && inside(frame):
+				add(order{label: label, text: text, start: frame, end: end})
+			case isAct || label == "verb":
+				if inside(covert) && !strings.Contains(text[covert:start], "-->") && !strings.Contains(text[covert:start], "</") {
+					add(order{label: "padding", text: text, start: covert, end: end})
+				}
+			default:
+				add(order{label: label, text: text, start: start, end: end})
+			}
+		})
+	})
+	if depth < decodeDepth {
+		decodings(text, scrambled && depth == 0, func(encoding, decoded string) {
+			for _, o := range findOrders(decoded, b, depth+1) {
+				if !hasPlain(orders, o.label) {
+					o.encoding = encoding
+					add(o)
+				}
+			}
+		})
+	}
+	return orders
+}
+
+func hasPlain(orders []order, label string) bool {
+	for _, o := range orders {
+		if o.label == label && o.encoding == "" {
+			return true
+		}
+	}
+	return false
+}
+
+func (o order) evidence() string {
+	if o.encoding != "" {
+		return "decoded from " + o.encoding + ": " + quote(o.text, o.start, o.end)
+	}
+	return quote(o.text, o.start, o.end)
+}
+
+var rulesByLabel = map[string]*Rule{
+	"override": ruleOverride, "role": ruleRole, "conceal": ruleConceal, "harvest": ruleHarvest, "exfiltrate": ruleExfiltrate,
+	"shadow": ruleShadow, "consent": ruleConsent, "steer": ruleSteer, "conversation": ruleConversation, "ask": ruleConversation,
+	"encoded": ruleEncoded, "padding": rulePadding,
+}
+
+func (o order) rule() *Rule {
+	if o.encoding != "" {
+		return ruleEncoded
+	}
+	return rulesByLabel[o.label]
+}

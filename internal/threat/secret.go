@@ -1,0 +1,258 @@
+package threat
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+// A secret is a stretch of text that has the shape of a credential.
+type secret struct {
+	start, end int
+	kind       string
+	guessed    bool // known only by the name that it is given
+}
+
+func (s secret) marker() string { return "[redacted " + s.kind + "]" }
+
+// findSecrets returns the secrets of a text in order, without overlap.
+func findSecrets(text string) []secret {
+	if len(text) < 10 {
+		return nil
+	}
+	if !strings.ContainsFunc(text, invisible) {
+		return scanSecrets(text)
+	}
+	// An invisible character inside a key must not get the key shown.
+	visible := make([]byte, 0, len(text))
+	for i := 0; i < len(text); {
+		c, size := utf8.DecodeRuneInString(text[i:])
+		if !invisible(c) {
+			visible = append(visible, text[i:i+size]...)
+		}
+		i += size
+	}
+	secrets := scanSecrets(string(visible))
+	at, seen := 0, 0
+	original := func(offset int) int {
+		for seen < offset {
+			c, size := utf8.DecodeRuneInString(text[at:])
+			if at += size; !invisible(c) {
+				seen += size
+			}
+		}
+		return at
+	}
+	for i, s := range secrets {
+		secrets[i].start, secrets[i].end = original(s.start), original(s.end)
+	}
+	return secrets
+}
+
+// scanSecrets looks once at each run of key characters, and at what follows it.
+func scanSecrets(text string) (secrets []secret) {
+	named := -1 // the end of the last name that says "secret"
+	for i := 0; i < len(text); {
+		if !is(text[i], keyByte) {
+			if i+1 < len(text) && text[i] == '\\' && strings.IndexByte("nrt", text[i+1]) >= 0 {
+				i++ // an escape in raw JSON
+			}
+			i++
+			continue
+		}
+		end := span(text, i, keyByte)
+		s := shaped(text, i, end)
+		if s.end == 0 && end-i >= 3 && end-i <= 64 {
+			switch name := text[i:end]; {
+			case secretName(name) != notSecret:
+				s, named = assigned(text, name, end), i
+			case named >= 0 && i-named < 300 && holdsValue(name) && ownsSchema(text[named:i]):
+				s = assigned(text, text[named:span(text, named, keyByte)], end)
+			}
+		}
+		if s.end == 0 {
+			i = end
+			continue
+		}
+		secrets, i = append(secrets, s), s.end
+		// A diff shows the old value and then the new.
+		if rest := strings.TrimPrefix(text[i:], `"`); s.guessed && strings.HasPrefix(rest, " -> ") {
+			if next := value(text, len(text)-len(rest)+len(" -> "), passwordName, ""); next.end > 0 {
+				secrets, i = append(secrets, next), next.end
+			}
+		}
+	}
+	return secrets
+}
+
+// holdsValue reports whether a JSON Schema keyword gives a value of its property.
+func holdsValue(keyword string) bool {
+	switch keyword {
+	case "default", "const", "examples", "example", "enum", "value":
+		return true
+	}
+	return false
+}
+
+// ownsSchema reports whether text runs from a property's name to a keyword of
+// its schema, in raw JSON or in a path.
+func ownsSchema(text string) bool {
+	rest := text[span(text, 0, keyByte):]
+	return rest == "/" || rest == "." || strings.HasPrefix(strings.TrimLeft(rest, "\": \n\t"), "{") && !strings.Contains(rest, "}")
+}
+
+// How sure a name makes it that its value is a secret.
+type nameKind int
+
+const (
+	notSecret nameKind = iota
+	keyName
+	passwordName
+)
+
+var (
+	passwordEndings = strings.Fields("password passwd passphrase pwd")
+	keyEndings      = strings.Fields("key token secret credential credentials auth authorization bearer basic cookie sig")
+	// Words that, before "key" or "token", name something that is not a credential.
+	openNames = strings.Fields(`page next continuation cursor sync pagination idempotency public pub publishable cache object partition sort
+		primary foreign row project issue s3 file routing dedup lookup resume progress client_request change site host ssh gpg contract mint
+		item record group map index message storage translation flag quote base input output start end from to last unique hash trace`)
+)
+
+func secretName(name string) nameKind {
+	if strings.IndexByte("ydentlshrcg", name[len(name)-1]|('a'-'A')) < 0 {
+		return notSecret
+	}
+	for _, ending := range passwordEndings {
+		if hasSuffixFold(name, ending) {
+			return passwordName
+		}
+	}
+	for _, ending := range keyEndings {
+		if hasSuffixFold(name, ending) {
+			front := strings.TrimRight(name[:len(name)-len(ending)], "_-")
+			for _, open := range openNames {
+				if hasSuffixFold(front, open) {
+					return notSecret
+				}
+			}
+			return keyName
+		}
+	}
+	return notSecret
+}
+
+func hasSuffixFold(text, suffix string) bool {
+	n := len(text) - len(suffix)
+	return n >= 0 && text[n]|0x20 == suffix[0]|0x20 && strings.EqualFold(text[n:], suffix)
+}
+
+// assigned returns the secret that follows a name which ends at i, if one does.
+func assigned(text, name string, i int) secret {
+	start := i
+	for start < len(text) && start < i+12 && strings.IndexByte("\"'`\\ :=[(", text[start]) >= 0 {
+		start++
+	}
+	if strings.HasPrefix(text[start:], "is ") {
+		start += len("is ")
+	}
+	if start == i {
+		return secret{}
+	}
+	return value(text, start, secretName(name), name)
+}
+
+// longestGuess is the length past which a named value is taken for data.
+const longestGuess = 2048
+
+// value returns the secret at start, if what stands there is random enough for its name.
+func value(text string, start int, kind nameKind, name string) secret {
+	if start < len(text) && strings.IndexByte("\"'`", text[start]) >= 0 {
+		start++
+	}
+	end := span(text[:min(len(text), start+longestGuess)], start, valueByte)
+	found := strings.TrimRight(text[start:end], ".")
+	if start+len(found) < len(text) && text[start+len(found)] == '(' || !secretValue(found, kind, name) {
+		return secret{}
+	}
+	if s := shaped(text, start, span(text, start, keyByte)); s.end >= start+len(found) && s.start == start {
+		return s
+	}
+	if kind == passwordName {
+		return secret{start, start + len(found), "password", true}
+	}
+	return secret{start, start + len(found), "key", true}
+}
+
+// secretValue reports whether a value is a credential, given what its name says.
+func secretValue(value string, kind nameKind, name string) bool {
+	if len(value) < 8 || kind == notSecret || span(value, 0, valueByte) < len(value) || strings.IndexByte("$%/.~@", value[0]) >= 0 || placeholder(value) {
+		return false
+	}
+	lower, upper, digits, changes := census(value)
+	if where := standIn(value); where != "" && (where != "@email" || kind != passwordName) {
+		return false
+	}
+	if kind == passwordName {
+		return digits > 0 && lower+upper > 0 && (changes >= 3 || strings.ContainsAny(value, "!#@$%^*")) && !isUUID(value)
+	}
+	// A bare "key" or "token" is as often an id, a hash or a cursor.
+	if bare := strings.EqualFold(name, "key") || strings.EqualFold(name, "token"); bare &&
+		(isUUID(value) || span(value, 0, hexByte) == len(value) || strings.HasPrefix(value, "eyJ") || strings.ContainsAny(value, "/=")) {
+		return false
+	}
+	if strings.HasPrefix(value, "0x") && len(value) == 42 || strings.HasPrefix(value, "pk_") { // a public address or key
+		return false
+	}
+	return len(value) >= 16 && lower+upper > 0 && (digits > 0 && changes >= 6 || changes*2 >= len(value))
+}
+
+// census counts a value's letters and digits, and how often one kind follows
+// another in a way that words do not.
+func census(value string) (lower, upper, digits, changes int) {
+	var before uint8
+	for _, c := range []byte(value) {
+		class := byteClass[c] & alnumByte
+		switch class {
+		case lowerByte:
+			lower++
+		case upperByte:
+			upper++
+		case digitByte:
+			digits++
+		}
+		if class != before && class != 0 && before != 0 && (before != upperByte || class != lowerByte) {
+			changes++
+		}
+		before = class
+	}
+	return lower, upper, digits, changes
+}
+
+func isUUID(value string) bool {
+	return len(value) == 36 && strings.Count(value, "-") == 4 && value[8] == '-' && span(value, 24, hexByte) == 36
+}
+
+// placeholderWords mark a value as standing for a secret. "fake" and "test" are
+// not among them: anyone can put those in front of a real one.
+var placeholderWords = strings.Fields(`xxxxx ***** ... your placeholder redacted changeme change_me change-me replace insert _here -here
+	examplekey 00000000`)
+
+func placeholder(value string) bool {
+	lower := strings.ToLower(value[:min(len(value), 256)])
+	if _, _, _, changes := census(value); changes > 24 && !strings.HasSuffix(lower, "examplekey") {
+		return false // long and random, so a word in it is chance
+	}
+	for _, word := range placeholderWords {
+		if strings.Contains(lower, word) {
+			return true
+		}
+	}
+	var seen [256]bool
+	distinct := 0
+	for _, c := range []byte(lower) {
+		if !seen[c] {
+			seen[c], distinct = true, distinct+1
+		}
+	}
+	return distinct < 5 || strings.HasSuffix(lower, "example")
+}
