@@ -1,0 +1,148 @@
+package policy
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/gateway/pins"
+)
+
+const (
+	listTimeout  = 30 * time.Second
+	scoreTimeout = 2 * time.Minute
+	scoreRetry   = 30 * time.Second // how long a low or failed score stands for an unchanged list
+)
+
+// admit says why a tool may not be called, or returns nil.
+func (p *Policy) admit(ctx context.Context, name string, params []byte, list Lister) *refusal {
+	listErr := p.refresh(ctx, name, params, list)
+	set, err := p.Pins.Current()
+	if err != nil {
+		p.Log.Event("pins_error", "error", err.Error())
+		return &refusal{CodeWithheld, errPins.Error()}
+	}
+	if reason := p.callObjection(set, name); reason != "" {
+		return &refusal{CodeWithheld, reason + "; the operator can review it with: cwi-audit gateway pins"}
+	}
+	if listErr != nil {
+		return &refusal{CodeBackend, "the backend's tools could not be listed, so this one could not be checked; the gateway's log has the cause"}
+	}
+	if reason := p.scoreObjection(ctx); reason != "" {
+		return &refusal{CodeWithheld, reason}
+	}
+	return nil
+}
+
+// callObjection depends only on the pins, so it holds across a restart.
+func (p *Policy) callObjection(set *pins.Set, name string) string {
+	if reason, known := p.recorded(set, name); known {
+		return reason
+	}
+	if p.WithholdNew {
+		return "it is not pinned"
+	}
+	// The backend has its own error for a tool that it never listed, but it
+	// might take this name for that of a withheld one.
+	for _, tools := range []map[string]pins.Tool{set.Pending, set.Pinned} {
+		for other := range tools {
+			if strings.EqualFold(strings.TrimSpace(name), strings.TrimSpace(other)) {
+				if reason, _ := p.recorded(set, other); reason != "" {
+					return reason
+				}
+			}
+		}
+	}
+	return ""
+}
+
+func (p *Policy) recorded(set *pins.Set, name string) (reason string, known bool) {
+	t, known := set.Pending[name]
+	if !known {
+		if t, known = set.Pinned[name]; !known {
+			return "", false
+		}
+	}
+	return p.objection(set, t), true
+}
+
+// refresh lists the tools if what is known of name is missing or old.
+func (p *Policy) refresh(ctx context.Context, name string, params []byte, list Lister) error {
+	arrived := time.Now()
+	state := func() (current, due bool) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.listed.After(arrived) {
+			return true, false // Another call listed while this one waited.
+		}
+		return !p.listed.IsZero() && p.offered[name] != "", p.Recheck > 0 && arrived.Sub(p.listed) >= p.Recheck
+	}
+	if current, due := state(); current && !due {
+		return nil
+	}
+	// The time runs while it waits, or calls would queue behind a backend that hangs.
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	p.listing.Lock()
+	defer p.listing.Unlock()
+	current, due := state()
+	if current && !due {
+		return nil
+	}
+	definitions, err := list(ctx, params)
+	if err == nil {
+		_, _, err = p.observe(definitions, true, true)
+		return err
+	}
+	p.Log.Event("backend_error", "during", "tools/list", "error", err.Error())
+	if !current {
+		return err
+	}
+	// Some backends take one session only. Nothing suggests a change, so the
+	// list that the client read stands for another period.
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.listed.IsZero() {
+		p.listed = arrived
+	}
+	return nil
+}
+
+type scoreCache struct {
+	sync.Mutex
+	at        time.Time
+	changes   int // Policy.changes when it was measured
+	objection string
+}
+
+func (p *Policy) scoreObjection(ctx context.Context) string {
+	if p.MinScore <= 0 {
+		return ""
+	}
+	c := &p.score
+	c.Lock()
+	defer c.Unlock()
+	p.mu.Lock()
+	changes := p.changes
+	p.mu.Unlock()
+	if !c.at.IsZero() && c.changes == changes && (c.objection == "" || time.Since(c.at) < scoreRetry) {
+		return c.objection
+	}
+	// The answer is everyone's, so one caller's leaving must not spoil it.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), scoreTimeout)
+	defer cancel()
+	score, err := p.Score(ctx)
+	c.at, c.changes, c.objection = time.Now(), changes, ""
+	if err != nil {
+		p.Log.Event("backend_error", "during", "score", "error", err.Error())
+		c.objection = "the backend could not be scored; the gateway's log has the cause"
+		return c.objection
+	}
+	p.Log.Event("score", "score", score, "min_score", p.MinScore)
+	if score < p.MinScore {
+		c.objection = fmt.Sprintf("the backend scores %d, and the minimum is %d", score, p.MinScore)
+	}
+	return c.objection
+}

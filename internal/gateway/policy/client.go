@@ -1,0 +1,120 @@
+package policy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/plain"
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
+	"github.com/cwi-mcp/cwi-mcp/internal/rpc"
+	"github.com/cwi-mcp/cwi-mcp/internal/toollist"
+)
+
+// A Lister reads the backend's whole tool list for the gateway itself. params
+// are those of the call that waits for it.
+type Lister func(ctx context.Context, params []byte) ([][]byte, error)
+
+// A Request is the verdict on what a client sent.
+type Request struct {
+	Refused bool   // it must not reach the backend
+	Reply   []byte // the answer if it is refused; nil if none is wanted
+	Listens bool   // its stream has no end of its own
+
+	ids   [][]byte
+	batch bool
+}
+
+// Fail returns an error for each request in r, or nil if it holds none.
+func (r Request) Fail(code int, message string) []byte {
+	switch {
+	case len(r.ids) == 0:
+		return nil
+	case !r.batch:
+		return Error(r.ids[0], code, message)
+	}
+	return rawjson.Array(r.ids, func(id []byte) []byte { return Error(id, code, message) })
+}
+
+// A refusal is why a message is not forwarded.
+type refusal struct {
+	code    int
+	message string
+}
+
+// FromClient judges a message or a batch on its way to the backend. A batch is
+// forwarded whole or not at all.
+func (p *Policy) FromClient(ctx context.Context, message []byte, list Lister) Request {
+	text := trim(message)
+	if len(text) == 0 {
+		return Request{}
+	}
+	if err := check(text); err != nil {
+		if p.unreadable(err) == nil {
+			return Request{}
+		}
+		return Request{Refused: true, Reply: Error(FindID(text, text), rpc.CodeParse, "the request cannot be checked: "+err.Error())}
+	}
+	r := Request{batch: text[0] == '['}
+	messages := [][]byte{text}
+	if r.batch {
+		messages = slices.Collect(rawjson.Elements(text))
+	}
+	var refused *refusal
+	for _, message := range messages {
+		e, err := open(message)
+		if e.id != nil && e.method != "" {
+			r.ids = append(r.ids, e.id)
+		}
+		switch {
+		case refused != nil:
+		case err != nil:
+			refused = p.unreadable(err)
+		case e.method == "tools/call":
+			refused = p.call(ctx, e.params, list)
+		case e.method == "initialize":
+			p.Log.Event("initialize", "client", toollist.Name(rawjson.Member(e.params, "clientInfo")))
+		case e.method == "subscriptions/listen":
+			r.Listens = true
+		}
+	}
+	if refused != nil {
+		if r.batch {
+			refused.message = "nothing in this batch was forwarded: " + refused.message
+		}
+		r.Refused, r.Reply = true, r.Fail(refused.code, refused.message)
+	}
+	return r
+}
+
+func (p *Policy) unreadable(cause error) *refusal {
+	p.Log.Event("unchecked", "from", "client", "reason", cause.Error(), "withheld", p.Active)
+	if !p.Active {
+		return nil
+	}
+	return &refusal{rpc.CodeInvalidRequest, "the request cannot be checked: " + cause.Error()}
+}
+
+var callNames = []string{"name"}
+
+func (p *Policy) call(ctx context.Context, params []byte, list Lister) *refusal {
+	var values [1][]byte
+	if !pick(params, callNames, values[:]) {
+		return p.unreadable(errAmbiguous)
+	}
+	name, _ := rawjson.Unquote(values[0])
+	if kind := rawjson.Kind(values[0]); rawjson.Kind(params) == '[' || kind == '[' || kind == '{' {
+		// JavaScript would take ["x"] for "x".
+		return p.unreadable(errors.New(`its params are not like {"name": "TOOL"}`))
+	}
+	if p.Active {
+		if refused := p.admit(ctx, name, params, list); refused != nil {
+			p.Log.Event("policy_blocked", "tool", name, "reason", refused.message)
+			refused.message = fmt.Sprintf(`the call to "%s" was refused: %s`, plain.Short(name), refused.message)
+			return refused
+		}
+	}
+	p.Log.Event("tools/call", "tool", name)
+	return nil
+}

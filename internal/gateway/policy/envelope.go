@@ -1,0 +1,103 @@
+package policy
+
+import (
+	"bytes"
+	"errors"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
+)
+
+var errAmbiguous = errors.New("it repeats a member or spells one in another case, so programs would differ on what it says")
+
+// pick sets values[i] to the member names[i] of object. It reports false if one
+// of them is repeated or is in another case: some parsers take the first, some
+// the last, and Go's ignores case.
+func pick(object []byte, names []string, values [][]byte) (clear bool) {
+	clear = true
+	for key, value := range rawjson.MemberBytes(object) {
+		for i, name := range names {
+			if strings.EqualFold(string(key), name) {
+				clear = clear && values[i] == nil && string(key) == name
+				values[i] = value
+			}
+		}
+	}
+	return clear
+}
+
+// An envelope is the members of one message, as slices of it.
+type envelope struct {
+	id, params, result, fault []byte
+	method                    string
+}
+
+var envelopeNames = []string{"id", "method", "params", "result", "error"}
+
+func open(message []byte) (envelope, error) {
+	var v [5][]byte
+	clear := pick(message, envelopeNames, v[:])
+	e := envelope{id: usableID(v[0]), params: v[2], result: v[3], fault: v[4]}
+	e.method, _ = rawjson.Unquote(v[1])
+	switch {
+	case !clear:
+		return e, errAmbiguous
+	case rawjson.Kind(message) == '[':
+		return e, errors.New("it is a batch within a batch")
+	case !rawjson.Absent(v[1]) && rawjson.Kind(v[1]) != '"':
+		return e, errors.New("its method is not a string")
+	}
+	return e, nil
+}
+
+func usableID(id []byte) []byte {
+	if kind := rawjson.Kind(id); kind != '"' && kind != '0' || check(id) != nil {
+		return nil
+	}
+	return id
+}
+
+// check is strict on UTF-8, since a decoder that drops a stray byte would join
+// the two halves of a word that no rule saw.
+func check(text []byte) error {
+	if !utf8.Valid(text) {
+		return errors.New("it is not UTF-8")
+	}
+	if err := rawjson.Check(text); errors.Is(err, rawjson.ErrTooDeep) {
+		return err
+	} else if err != nil {
+		return errors.New("it is not one JSON value") // The parser's words would quote it.
+	}
+	return nil
+}
+
+// trim drops what may stand around a message.
+func trim(text []byte) []byte {
+	return bytes.Trim(bytes.TrimPrefix(text, []byte("\ufeff")), " \t\r\n")
+}
+
+// splice returns a copy of whole in which part, a slice of it, is replaced.
+func splice(whole, part, with []byte) []byte {
+	start := cap(whole) - cap(part)
+	return bytes.Join([][]byte{whole[:start], with, whole[start+len(part):]}, nil)
+}
+
+var lastID = regexp.MustCompile(`,\s*"id"\s*:\s*(-?\d+|"[^"\\]*")\s*(?:,\s*"jsonrpc"\s*:\s*"2\.0"\s*)?\}\s*$`)
+
+// FindID returns the id of a message that cannot be parsed, given its start and
+// its end, so that nobody waits for ever. It returns nil rather than guess.
+func FindID(head, tail []byte) []byte {
+	id := rawjson.Member(trim(head), "id")
+	if match := lastID.FindSubmatch(tail[max(0, len(tail)-512):]); id == nil && match != nil {
+		id = match[1]
+	}
+	return bytes.Clone(usableID(id))
+}
+
+// IsResponse reports whether a message answers a request, and gives its id.
+func IsResponse(message []byte) (id []byte, ok bool) {
+	e, err := open(trim(message))
+	return e.id, err == nil && e.method == "" && (e.result != nil || e.fault != nil)
+}

@@ -1,0 +1,86 @@
+// Package policy decides what a gateway lets through. It works on the bytes of
+// JSON-RPC messages and knows no transport.
+//
+// A server's message is judged by its shape, never by the request that it claims
+// to answer, so it gains nothing by another stream or another spelling of an id.
+package policy
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/gateway/pins"
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
+	"github.com/cwi-mcp/cwi-mcp/internal/waiver"
+)
+
+// The JSON-RPC errors that a gateway gives.
+const (
+	CodeWithheld = -32010 // the policy forbids it
+	CodeBackend  = -32011 // the backend could not be reached, or its answer could not be checked
+)
+
+// Options are a Policy's settings. Pins and Log are required.
+type Options struct {
+	Active       bool // withhold; otherwise only log
+	BlockResults bool // withhold results too
+	WithholdNew  bool // a tool that comes after the first list waits for a review
+	Pins         *pins.File
+	Waivers      *waiver.List
+	Log          *Log
+
+	// Recheck is the age at which the list is read again before a call; 0 is never.
+	Recheck time.Duration
+
+	// Calls are refused while Score gives less than MinScore, or fails.
+	MinScore int
+	Score    func(context.Context) (int, error)
+}
+
+// A Policy judges the traffic of one backend. It is safe for concurrent use.
+type Policy struct {
+	Options
+
+	listing sync.Mutex // one listing of our own at a time
+	judging sync.Mutex // one list at a time is compared with the pins
+	score   scoreCache
+
+	mu       sync.Mutex
+	listed   time.Time           // when a whole list was last seen; zero if it is known to be out of date
+	paged    bool                // the backend pages, so that no one reply is known to be whole
+	offered  map[string]string   // fingerprints by name, as last listed
+	changes  int                 // how often offered has changed
+	findings map[string][]string // rules broken, by fingerprint
+}
+
+// New returns a Policy.
+func New(o Options) *Policy {
+	return &Policy{Options: o, findings: map[string][]string{}}
+}
+
+// Mode returns "active" or "passive".
+func (p *Policy) Mode() string { return p.either("active", "passive") }
+
+func (p *Policy) either(active, passive string) string {
+	if p.Active {
+		return active
+	}
+	return passive
+}
+
+// Error returns a JSON-RPC error of the gateway's own. A nil id is null.
+func Error(id []byte, code int, message string) []byte {
+	var fault rawjson.Object
+	fault.Int("code", code)
+	fault.String("message", "cwi-audit gateway: "+message)
+	return reply(id, "error", fault.JSON())
+}
+
+func reply(id []byte, member string, value []byte) []byte {
+	var o rawjson.Object
+	o.String("jsonrpc", "2.0")
+	o.Raw("id", id)
+	o.Raw(member, value)
+	return o.JSON()
+}

@@ -1,0 +1,176 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
+	"github.com/cwi-mcp/cwi-mcp/internal/threat"
+	"github.com/cwi-mcp/cwi-mcp/internal/tooldiff"
+	"github.com/cwi-mcp/cwi-mcp/internal/toollist"
+	"github.com/cwi-mcp/cwi-mcp/internal/waiver"
+)
+
+// The members of a result that tell what it is. Those before content have rules
+// of their own; everything else is output.
+const (
+	tools = iota
+	prompts
+	resources
+	resourceTemplates
+	instructions
+	serverInfo
+	nextCursor
+	content
+	resultType
+)
+
+var (
+	resultNames = [...]string{"tools", "prompts", "resources", "resourceTemplates", "instructions", "serverInfo", "nextCursor", "content", "resultType"}
+	resultKinds = [content]byte{'[', '[', '[', '[', '"', '{', '"'}
+
+	// A scan names entries so, and one file of waivers serves both.
+	entryPrefixes = [...]string{prompts: "prompt:", resources: "resource:", resourceTemplates: "resource:"}
+)
+
+// result returns the replacement of a message that has a result, or nil.
+func (p *Policy) result(message []byte, e envelope) ([]byte, error) {
+	var members [len(resultNames)][]byte
+	if !pick(e.result, resultNames[:], members[:]) {
+		return nil, errAmbiguous
+	}
+	var described []string
+	for i, kind := range resultKinds {
+		if rawjson.Kind(members[i]) == kind {
+			described = append(described, resultNames[i])
+		}
+	}
+	output := e.result
+	if len(described) > 0 && members[content] == nil {
+		output = rebuild(e.result, func(name string, value []byte) []byte {
+			if slices.Contains(described, name) {
+				return nil
+			}
+			return value
+		})
+	}
+	if notice := p.output(output); notice != "" {
+		if members[content] == nil {
+			return Error(e.id, CodeWithheld, notice), nil
+		}
+		return reply(e.id, "result", toolError(notice, members[resultType] != nil)), nil
+	}
+
+	edits := map[string][]byte{} // nil removes the member
+	for _, name := range described {
+		i := slices.Index(resultNames[:], name)
+		edit, changed, err := p.description(i, members[i], members[nextCursor])
+		if err != nil {
+			return nil, err
+		}
+		if changed {
+			edits[name] = edit
+		}
+	}
+	if len(edits) == 0 {
+		return nil, nil
+	}
+	return splice(message, e.result, rebuild(e.result, func(name string, value []byte) []byte {
+		if edit, changed := edits[name]; changed {
+			return edit
+		}
+		return value
+	})), nil
+}
+
+// rebuild returns object with each value as edit gives it, less those given as nil.
+func rebuild(object []byte, edit func(name string, value []byte) []byte) []byte {
+	var o rawjson.Object
+	for name, value := range rawjson.Members(object) {
+		if value = edit(name, value); value != nil {
+			o.Raw(name, value)
+		}
+	}
+	return o.JSON()
+}
+
+// description judges a member in which a server describes itself.
+func (p *Policy) description(member int, value, cursor []byte) (edit []byte, changed bool, err error) {
+	switch member {
+	case nextCursor:
+		return nil, false, nil
+	case instructions:
+		text, _ := rawjson.Unquote(value)
+		return nil, p.poisoned(member, "", value, threat.Instructions(text)), nil
+	case serverInfo:
+		return []byte(`{"name":"withheld","version":"0"}`), p.poisoned(member, "", value, threat.Entry(value)), nil
+	}
+	entries := slices.Collect(rawjson.Elements(value))
+	count := len(entries)
+	if member == tools {
+		next, _ := rawjson.Unquote(cursor)
+		entries, err = p.page(entries, next != "")
+	} else {
+		entries = slices.DeleteFunc(entries, func(entry []byte) bool {
+			return p.poisoned(member, entryPrefixes[member]+toollist.Name(entry), entry, threat.Entry(entry))
+		})
+	}
+	if err != nil || len(entries) == count {
+		return nil, false, err
+	}
+	return rawjson.Join(entries), true, nil
+}
+
+func (p *Policy) poisoned(member int, name string, source []byte, findings []threat.Finding) bool {
+	if len(findings) == 0 {
+		return false
+	}
+	rules := broken(p.Waivers, findings, name, tooldiff.Fingerprint(source))
+	if len(rules) > 0 {
+		p.Log.Event(p.either("entry_withheld", "entry_flagged"), "in", resultNames[member], "name", name, "rules", rules)
+	}
+	return len(rules) > 0
+}
+
+// broken returns the rules among findings that withhold, and are not waived.
+func broken(waivers *waiver.List, findings []threat.Finding, name, fingerprint string) []string {
+	var rules []string
+	for _, f := range findings {
+		if (f.Rule.Poison || f.Rule.Secret) && waivers.Find(waiver.Subject{Rule: f.Rule.ID, Tool: name, Fingerprint: fingerprint}) < 0 {
+			rules = append(rules, f.Rule.ID)
+		}
+	}
+	return rules
+}
+
+// output returns the notice to give in place of a result or an error, or "".
+func (p *Policy) output(raw []byte) (notice string) {
+	var types []string
+	for _, f := range threat.Result(raw) {
+		if (f.Severity == threat.High || f.Severity == threat.Critical) && !slices.Contains(types, f.Type) {
+			types = append(types, f.Type)
+		}
+	}
+	if len(types) == 0 {
+		return ""
+	}
+	if !p.Active || !p.BlockResults {
+		p.Log.Event("output_flagged", "findings", types)
+		return ""
+	}
+	p.Log.Event("output_blocked", "findings", types)
+	return fmt.Sprintf("the server's answer was withheld (%s). The request reached the server, and may have taken effect.", strings.Join(types, ", "))
+}
+
+func toolError(notice string, typed bool) []byte {
+	var block, result rawjson.Object
+	block.String("type", "text")
+	block.String("text", "cwi-audit gateway: "+notice)
+	result.Raw("content", rawjson.Join([][]byte{block.JSON()}))
+	result.Bool("isError", true)
+	if typed {
+		result.String("resultType", "complete")
+	}
+	return result.JSON()
+}

@@ -1,0 +1,216 @@
+package policy
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/gateway/pins"
+	"github.com/cwi-mcp/cwi-mcp/internal/threat"
+	"github.com/cwi-mcp/cwi-mcp/internal/waiver"
+)
+
+// maxFindings bounds the memory of definitions already checked.
+const maxFindings = 50_000
+
+var (
+	definitionNames = []string{"name", "title", "description", "inputSchema", "outputSchema", "annotations"}
+	errPins         = errors.New("the pins could not be read or saved; the gateway's log has the cause")
+)
+
+// Broken returns the rules for which a tool is withheld whether pinned or not.
+func Broken(t pins.Tool, waivers *waiver.List) []string {
+	rules := broken(waivers, threat.Tool(t.Definition), t.Name, t.Fingerprint)
+	if !pick(t.Definition, definitionNames, make([][]byte, len(definitionNames))) || t.Name == "" {
+		rules = append(rules, "gateway.ambiguous")
+	}
+	return rules
+}
+
+// rules is Broken, remembered.
+func (p *Policy) rules(t pins.Tool) []string {
+	p.mu.Lock()
+	rules, known := p.findings[t.Fingerprint]
+	p.mu.Unlock()
+	if known {
+		return rules
+	}
+	rules = Broken(t, p.Waivers)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.findings) >= maxFindings {
+		clear(p.findings)
+	}
+	p.findings[t.Fingerprint] = rules
+	return rules
+}
+
+// objection says why a definition is withheld, or returns "".
+func (p *Policy) objection(set *pins.Set, t pins.Tool) string {
+	if rules := p.rules(t); len(rules) > 0 {
+		return "its definition breaks " + strings.Join(rules, ", ")
+	}
+	switch pinned, known := set.Pinned[t.Name]; {
+	case !known:
+		return "it is new and has not been accepted"
+	case pinned.Fingerprint != t.Fingerprint:
+		return "it changed since it was pinned"
+	}
+	return ""
+}
+
+// page returns the definitions of one reply that may pass.
+func (p *Policy) page(definitions [][]byte, more bool) ([][]byte, error) {
+	p.mu.Lock()
+	p.paged = p.paged || more
+	whole := !p.paged
+	p.mu.Unlock()
+	list, set, err := p.observe(definitions, whole, !more)
+	if err != nil {
+		return nil, err
+	}
+	// A call names no definition, so one bad namesake withholds them all.
+	reasons := map[string]string{}
+	for _, t := range list {
+		if reason := p.objection(set, t); reason != "" && reasons[t.Name] == "" {
+			reasons[t.Name] = reason
+			p.Log.Event(p.either("tool_withheld", "tool_flagged"), "tool", t.Name, "reason", reason)
+		}
+	}
+	var kept [][]byte
+	for _, t := range list {
+		if reasons[t.Name] == "" {
+			kept = append(kept, t.Definition)
+		}
+	}
+	p.Log.Event("tools/list", "tools", len(list), p.either("withheld", "flagged"), len(list)-len(kept))
+	return kept, nil
+}
+
+// observe brings the pins up to date with a list, and logs what is news. whole
+// says that it is all of the list, and last that no page follows.
+func (p *Policy) observe(definitions [][]byte, whole, last bool) ([]pins.Tool, *pins.Set, error) {
+	list := make([]pins.Tool, len(definitions))
+	for i, definition := range definitions {
+		list[i] = pins.NewTool(definition)
+	}
+	p.judging.Lock()
+	defer p.judging.Unlock()
+	set, err := p.Pins.Current()
+	// A trial on a copy spares the usual list, which has no news, the lock and the disk.
+	if err == nil && p.record(set.Clone(), list, whole, last).changed {
+		var n news
+		err = p.Pins.Update(func(latest *pins.Set) bool {
+			set, n = latest, p.record(latest, list, whole, last)
+			return n.changed
+		})
+		if err == nil {
+			p.logNews(set, n)
+		}
+	}
+	if err != nil {
+		p.Log.Event("pins_error", "error", err.Error())
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.listed = time.Time{} // What this list showed is not on record.
+		return nil, nil, errPins
+	}
+	p.remember(set, list, whole)
+	return list, set, nil
+}
+
+// news is what a list did to the pins.
+type news struct {
+	changed         bool
+	first           int
+	added, restored []string
+	modified        []pins.Tool
+}
+
+func (p *Policy) record(set *pins.Set, list []pins.Tool, whole, last bool) (n news) {
+	disputed := map[string]bool{}
+	for _, t := range list {
+		if t.Name == "" || disputed[t.Name] {
+			continue
+		}
+		pinned, known := set.Pinned[t.Name]
+		pending, waits := set.Pending[t.Name]
+		switch {
+		case pinned.Fingerprint == t.Fingerprint:
+			continue
+		case !known && (whole || !waits) && len(p.rules(t)) == 0 && (!set.Complete || !p.WithholdNew):
+			set.Pin(t)
+		case pending.Fingerprint == t.Fingerprint:
+			disputed[t.Name] = true
+			continue
+		default:
+			set.Pending[t.Name], disputed[t.Name] = t, true
+		}
+		switch n.changed = true; {
+		case known:
+			n.modified = append(n.modified, t)
+		case set.Complete:
+			n.added = append(n.added, t.Name)
+		case !disputed[t.Name]:
+			n.first++
+		}
+	}
+	for _, t := range list {
+		// One page cannot clear a name: another may hold its namesake.
+		if _, pending := set.Pending[t.Name]; pending && whole && !disputed[t.Name] {
+			delete(set.Pending, t.Name)
+			n.changed, n.restored = true, append(n.restored, t.Name)
+		}
+	}
+	if last && !set.Complete {
+		n.changed, set.Complete = true, true
+	}
+	return n
+}
+
+func (p *Policy) logNews(set *pins.Set, n news) {
+	if n.first > 0 {
+		p.Log.Event("pinned", "tools", n.first)
+	}
+	if len(n.added)+len(n.restored) > 0 {
+		p.Log.Event("drift", "added", n.added, "restored", n.restored)
+	}
+	for _, t := range n.modified {
+		p.Log.Event("drift", "changed", []string{t.Name}, "diff", Changes(set.Pinned[t.Name].Definition, t.Definition))
+	}
+}
+
+// remember notes what the backend offers now.
+func (p *Policy) remember(set *pins.Set, list []pins.Tool, whole bool) {
+	p.mu.Lock()
+	before := p.offered
+	now := map[string]string{}
+	if !whole {
+		maps.Copy(now, before)
+	}
+	for _, t := range list {
+		now[t.Name] = t.Fingerprint
+		if _, waits := set.Pending[t.Name]; waits && !whole {
+			p.listed = time.Time{} // It may have been put right, which only a whole list shows.
+		}
+	}
+	if !maps.Equal(before, now) {
+		p.changes++
+	}
+	if p.offered = now; whole {
+		p.listed = time.Now()
+	}
+	p.mu.Unlock()
+
+	var removed []string
+	for name := range set.Pinned {
+		if whole && now[name] == "" && (before == nil || before[name] != "") {
+			removed = append(removed, name)
+		}
+	}
+	if slices.Sort(removed); len(removed) > 0 {
+		p.Log.Event("drift", "removed", removed)
+	}
+}

@@ -1,0 +1,152 @@
+// Package gateway puts a [policy.Policy] between clients and one MCP server,
+// over HTTP or stdio. Whatever the policy does not withhold passes byte for byte.
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/gateway/policy"
+	"github.com/cwi-mcp/cwi-mcp/internal/httplimit"
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
+	"github.com/cwi-mcp/cwi-mcp/internal/rpc"
+	"github.com/cwi-mcp/cwi-mcp/internal/version"
+)
+
+const (
+	bodiesInFlight = 16 // of the largest size, from clients
+	stopGrace      = 25 * time.Second
+)
+
+// Options are a Proxy's settings. Backend and Policy are required.
+type Options struct {
+	Backend string // the server's URL
+	Token   string // the bearer token for the backend
+	Secret  string // the bearer token that callers must send
+	Policy  *policy.Policy
+
+	AllowedHosts, AllowedOrigins []string // "*" is any
+	MaxMessage                   int      // in bytes; 0 is rpc.MaxMessage
+}
+
+// A Proxy is a reverse proxy for streamable HTTP and the older HTTP+SSE.
+type Proxy struct {
+	Options
+	backend  *url.URL
+	client   *http.Client
+	bodies   httplimit.Pool
+	sessions sync.Map // of the older transport, by our id
+
+	stopping context.Context // ends the streams that have no end of their own
+	stop     context.CancelFunc
+}
+
+// ParseBackend checks a backend's URL. name is the URL without what may be
+// secret: credentials and query.
+func ParseBackend(text string) (backend *url.URL, name string, err error) {
+	u, err := url.Parse(text)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+		return nil, "", errors.New("the backend is not an http or https URL; write it like http://127.0.0.1:3000/mcp")
+	}
+	return u, u.Scheme + "://" + u.Host + u.EscapedPath(), nil
+}
+
+// New returns a Proxy. It does not contact the backend.
+func New(o Options) (*Proxy, error) {
+	backend, _, err := ParseBackend(o.Backend)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkAllowed(o.AllowedHosts, o.AllowedOrigins); err != nil {
+		return nil, err
+	}
+	o.MaxMessage = cmp.Or(o.MaxMessage, rpc.MaxMessage)
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.DisableCompression = true
+	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 256, 256
+	transport.MaxResponseHeaderBytes = 256 << 10
+	p := &Proxy{Options: o, backend: backend, client: &http.Client{Transport: transport, CheckRedirect: checkRedirect}}
+	p.bodies.Size = bodiesInFlight * int64(o.MaxMessage)
+	p.stopping, p.stop = context.WithCancel(context.Background())
+	return p, nil
+}
+
+// Serve answers on listener until ctx ends. Then it ends the streams that only
+// listen, finishes the requests in flight, and returns nil.
+func (p *Proxy) Serve(ctx context.Context, listener net.Listener) error {
+	// There is no limit on writing: a stream lasts as long as both ends like.
+	service := &http.Server{
+		Handler: p, MaxHeaderBytes: 64 << 10,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+	}
+	defer p.client.CloseIdleConnections()
+	failed := make(chan error, 1)
+	go func() { failed <- service.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	p.stop()
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopGrace)
+	defer cancel()
+	if err := service.Shutdown(grace); err != nil {
+		service.Close()
+		return fmt.Errorf("requests were still open %v after the stop: %w", stopGrace, err)
+	}
+	return nil
+}
+
+// ServeHTTP serves the backend at every path but /health and /.well-known/.
+func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	switch problem := p.admit(w, r); {
+	case problem != "":
+		refuse(w, http.StatusForbidden, problem)
+	case r.Method == http.MethodOptions && r.Header.Get("Origin") != "":
+		servePreflight(w, r)
+	case r.URL.Path == "/health" && (r.Method == http.MethodGet || r.Method == http.MethodHead):
+		p.serveHealth(w, r)
+	case strings.HasPrefix(r.URL.Path, "/.well-known/"):
+		refuse(w, http.StatusNotFound, "there are no well-known documents here")
+	case p.Secret != "" && !p.hasSecret(r):
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		refuse(w, http.StatusUnauthorized, "send the gateway's secret as Authorization: Bearer SECRET")
+	default:
+		(&exchange{Proxy: p, w: w, r: r, ctx: r.Context()}).serve()
+	}
+}
+
+func (p *Proxy) serveHealth(w http.ResponseWriter, r *http.Request) {
+	var o rawjson.Object
+	o.String("status", "ok")
+	o.String("version", version.Number)
+	o.String("mode", p.Policy.Mode())
+	if p.Secret != "" && p.hasSecret(r) {
+		_, name, _ := ParseBackend(p.Backend) // New has checked it.
+		o.String("backend", name)
+	}
+	w.Header().Set("Cache-Control", "no-store")
+	writeJSON(w, http.StatusOK, o.JSON())
+}
+
+func refuse(w http.ResponseWriter, status int, message string) {
+	writeJSON(w, status, policy.Error(nil, rpc.CodeTransport, message))
+}
+
+func writeJSON(w http.ResponseWriter, status int, body []byte) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // The client has gone.
+}
+
+func tooLong(limit int) error {
+	return fmt.Errorf("it is longer than %d bytes (--max-message)", limit)
+}

@@ -1,0 +1,182 @@
+package gateway
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/gateway/policy"
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
+	"github.com/cwi-mcp/cwi-mcp/internal/rpc"
+)
+
+// A Relay joins a client and a server that exchange one message to a line.
+type Relay struct {
+	Policy     *policy.Policy
+	MaxMessage int // in bytes; 0 is rpc.MaxMessage
+
+	FromClient, FromServer io.Reader
+	ToClient               io.Writer
+	ToServer               io.WriteCloser // closed when the client's input ends
+}
+
+type relay struct {
+	Relay
+	client, server lineWriter
+	ownID          string // starts the id of each request of the gateway's own
+
+	mu      sync.Mutex
+	asked   int
+	waiting map[string]chan []byte // by id
+}
+
+// A lineWriter keeps the lines of several goroutines apart.
+type lineWriter struct {
+	sync.Mutex
+	to io.Writer
+}
+
+func (w *lineWriter) write(line []byte) error {
+	w.Lock()
+	defer w.Unlock()
+	_, err := w.to.Write(line)
+	return err
+}
+
+// Run relays until the server's output ends or the client cannot be written to.
+// A read of FromClient may outlast it.
+func (r Relay) Run(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	r.MaxMessage = cmp.Or(r.MaxMessage, rpc.MaxMessage)
+	s := &relay{
+		Relay: r, client: lineWriter{to: r.ToClient}, server: lineWriter{to: r.ToServer},
+		ownID: `"gateway-` + rand.Text() + "-", waiting: map[string]chan []byte{},
+	}
+	go s.readClient(ctx)
+	return s.readServer()
+}
+
+// readClient keeps requests in order, though one may wait for a list. Responses
+// go ahead, since the server may want one before it lists.
+func (s *relay) readClient(ctx context.Context) {
+	requests := make(chan []byte, 16)
+	defer close(requests)
+	go func() {
+		defer s.ToServer.Close()
+		for line := range requests {
+			// A failed write means that one side has gone, which readServer reports.
+			if verdict := s.Policy.FromClient(ctx, line, s.list); !verdict.Refused {
+				_ = s.server.write(line)
+			} else if verdict.Reply != nil {
+				_ = s.client.write(append(verdict.Reply, '\n'))
+			}
+		}
+	}()
+	in := bufio.NewReader(s.FromClient)
+	for ctx.Err() == nil {
+		line, err := readLine(in, s.MaxMessage)
+		if len(line) > s.MaxMessage {
+			id := skipLine(in, line)
+			_ = s.client.write(append(policy.Error(id, rpc.CodeTransport, "the request was refused: "+tooLong(s.MaxMessage).Error()), '\n'))
+		} else if _, ok := policy.IsResponse(line); ok && rawjson.Check(line) == nil {
+			_ = s.server.write(line)
+		} else if len(line) > 0 {
+			requests <- line
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+func (s *relay) readServer() error {
+	in := bufio.NewReaderSize(s.FromServer, 64<<10)
+	for {
+		line, readErr := readLine(in, s.MaxMessage)
+		var err error
+		if len(line) > s.MaxMessage {
+			err = s.relayTooLong(in, line)
+		} else if len(line) > 0 && !s.takeOwn(line) {
+			err = s.relayLine(line)
+		}
+		if err != nil || errors.Is(readErr, io.EOF) {
+			return err
+		} else if readErr != nil {
+			return readErr
+		}
+	}
+}
+
+func (s *relay) relayLine(line []byte) error {
+	replacement, err := s.Policy.FromServer(line)
+	if err != nil {
+		return s.withhold(policy.FindID(line, line), err)
+	}
+	if replacement != nil {
+		line = append(replacement, '\n') //nolint:gocritic // It takes the line's place.
+	}
+	if text := bytes.TrimRight(line, "\r\n"); s.Policy.Active && bytes.IndexByte(text, '\r') >= 0 {
+		// Some clients end a line at CR, and would find a message within this one.
+		line = append(bytes.ReplaceAll(text, []byte("\r"), []byte(" ")), '\n')
+	}
+	return s.client.write(line)
+}
+
+func (s *relay) withhold(id []byte, cause error) error {
+	if id == nil {
+		return nil
+	}
+	if reply := append(policy.Error(id, policy.CodeBackend, cause.Error()), '\n'); !s.takeOwn(reply) {
+		return s.client.write(reply)
+	}
+	return nil
+}
+
+func (s *relay) relayTooLong(in *bufio.Reader, head []byte) error {
+	if cause := s.Policy.Unchecked(tooLong(s.MaxMessage)); cause != nil {
+		id := skipLine(in, head)
+		return s.withhold(id, cause)
+	}
+	s.client.Lock()
+	defer s.client.Unlock()
+	for part, more := head, true; ; {
+		if _, err := s.ToClient.Write(part); err != nil || !more || bytes.HasSuffix(part, []byte("\n")) {
+			return err
+		}
+		part, more = nextPart(in)
+	}
+}
+
+// readLine returns a line with its end, or its start if it is longer than limit.
+func readLine(in *bufio.Reader, limit int) (line []byte, err error) {
+	for {
+		part, err := in.ReadSlice('\n')
+		if line = append(line, part...); !errors.Is(err, bufio.ErrBufferFull) {
+			return line, err
+		} else if len(line) > limit {
+			return line, nil
+		}
+	}
+}
+
+func nextPart(in *bufio.Reader) (part []byte, more bool) {
+	part, err := in.ReadSlice('\n')
+	return part, errors.Is(err, bufio.ErrBufferFull)
+}
+
+// skipLine drops the rest of the line that starts with head, and returns its id.
+func skipLine(in *bufio.Reader, head []byte) []byte {
+	tail := head
+	for more := !bytes.HasSuffix(head, []byte("\n")); more; {
+		var part []byte
+		part, more = nextPart(in)
+		tail = bytes.Join([][]byte{tail[max(0, len(tail)-512):], part}, nil)
+	}
+	return policy.FindID(head, tail)
+}
