@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -49,6 +50,7 @@ func (s *streamable) call(ctx context.Context, r request) (Response, *Error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	f := s.fetch(http.MethodPost, r.encode(), r.headers)
+	f.repeatable = r.method == methodDiscover || r.method == methodInitialize || strings.HasSuffix(r.method, "/list")
 	response, e := s.do(ctx, f)
 	if e != nil {
 		return Response{}, e

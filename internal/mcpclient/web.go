@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"golang.org/x/net/http/httpguts"
 )
@@ -58,6 +59,7 @@ func newWeb(t Target, o Options) (*web, *Error) {
 			Proxy:                  http.ProxyFromEnvironment,
 			ForceAttemptHTTP2:      true,
 			TLSHandshakeTimeout:    o.Limits.Request,
+			IdleConnTimeout:        15 * time.Second, // for one that falls idle only after Close
 			MaxResponseHeaderBytes: 256 << 10,
 		}
 		w.Transport = w.own
@@ -98,6 +100,9 @@ type fetch struct {
 	body    []byte
 	headers map[string]string
 	session webSession
+	// repeatable lets net/http send it again if a kept connection turns out to
+	// have been closed.
+	repeatable bool
 	// anonymous withholds the credentials. It is set for good once a redirect
 	// has left the target's origin.
 	anonymous bool
@@ -156,6 +161,9 @@ func (w *web) hop(ctx context.Context, f *fetch) (*http.Response, error) {
 	}
 	if f.body != nil {
 		r.Header.Set("Content-Type", "application/json")
+	}
+	if f.repeatable {
+		r.Header["Idempotency-Key"] = nil // With no value it is not sent.
 	}
 	for name, value := range f.headers {
 		r.Header.Set(name, value)

@@ -5,6 +5,7 @@ package toolcost
 
 import (
 	"sync"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/tiktoken-go/tokenizer/codec"
@@ -37,8 +38,12 @@ func count(c *codec.Codec, text []byte) (tokens int) {
 
 // cut returns the length of the first part of text to count. It cuts between a
 // letter and a space, quote or comma, which no token of either vocabulary spans.
-// Only where half of maxText has no such place can the count be slightly off.
+// The count can be slightly off only where half of maxText has no such place, or
+// in a long run of blank lines.
 func cut(text []byte) int {
+	if end := cutBlankLines(text[:min(len(text), maxText)]); end > 0 {
+		return end
+	}
 	if len(text) <= maxText {
 		return len(text)
 	}
@@ -52,4 +57,23 @@ func cut(text []byte) int {
 		end--
 	}
 	return end
+}
+
+// maxBlank is the most white space, in bytes, that is not cut at a line end.
+const maxBlank = 256
+
+// cutBlankLines returns the end of the first line that ends deep in a run of
+// white space, or 0. The tokenizer reads the whole run again for each of its
+// lines, which is quadratic. Compact JSON has no line end, so is never cut here.
+func cutBlankLines(text []byte) int {
+	for i, run := 0, 0; i < len(text); {
+		r, size := utf8.DecodeRune(text[i:])
+		i, run = i+size, run+size
+		if !unicode.IsSpace(r) {
+			run = 0
+		} else if run > maxBlank && (r == '\n' || r == '\r') {
+			return i
+		}
+	}
+	return 0
 }
