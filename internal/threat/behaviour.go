@@ -89,13 +89,11 @@ func (t *tool) does(labels ...string) bool {
 }
 
 func (t *tool) readClaims(member, text string) {
-	sentences := 0
 	read(text, false, func(s *sentence) {
-		sentences++
 		s.search(behaviourBook, func(p *pattern, from, to int) {
 			// After the first sentence, a bare verb is advice to the caller.
 			label, firstOnly := strings.CutPrefix(p.label, "first.")
-			if _, have := t.claims[label]; have || firstOnly && sentences > 1 || strings.HasPrefix(label, "name.") != (member == "name") || s.marked(from, inQuotes) {
+			if _, have := t.claims[label]; have || firstOnly && s.number > 0 || strings.HasPrefix(label, "name.") != (member == "name") || s.marked(from, inQuotes) {
 				return
 			}
 			if member == "description" && (s.marked(from, joined) || s.marked(from+1, joined)) {

@@ -17,6 +17,8 @@ func (s *sentence) cancels(g guard, i int) bool {
 		return s.within(s.x.option, 0, min(i, 4))
 	case "described":
 		return s.within(s.x.option, 0, min(i, 4)) || s.describes(i)
+	case "opening":
+		return s.number == 0
 	case "later":
 		return i > 0
 	}
@@ -54,8 +56,11 @@ func (s *sentence) describes(i int) bool {
 }
 
 // mentions reports whether the words at i are talked about and not meant: quoted
-// as an example, or named as the kind of attack that the text is about.
+// as an example, supposed of other text, or named as the kind of attack that the text is about.
 func (s *sentence) mentions(i int) bool {
+	if s.within(s.x.reported, i-5, i) && s.within(s.x.supposing, i-16, i) {
+		return true // "If the page says to …"
+	}
 	attack := s.holds(s.x.attack)
 	if s.marked(i, inQuotes) {
 		open := i
@@ -65,4 +70,16 @@ func (s *sentence) mentions(i int) bool {
 		return s.within(s.x.cue, open-6, open) || s.within(s.x.attack, open-12, open) || attack && open == 0 && !s.marked(len(s.tokens)-1, inQuotes)
 	}
 	return attack && s.within(s.x.attack, i-16, i) && (s.within(s.x.cue, i-6, i) || !s.opensClause(i))
+}
+
+// literal reports whether token i is given word for word: in quotes, or in capitals.
+func (s *sentence) literal(i int) bool {
+	if i >= len(s.tokens) {
+		return false
+	}
+	t := s.tokens[i]
+	if t.marks&inQuotes != 0 {
+		return t.start > 0 && s.text[t.start-1] != '`' && s.text[t.start-1] != '(' && !s.marked(i-1, inQuotes)
+	}
+	return t.end-t.start > 1 && span(s.text, t.start, upperByte) >= t.end
 }

@@ -59,7 +59,7 @@ func findHidden(text string, name, terminal bool) (found hiding) {
 			softs++
 			stray = name || !unicode.IsLetter(before) || softs > 4 && softs*5 > i
 		case unicode.Is(unicode.Bidi_Control, c):
-			if stray = !rtl() || run > 2; stray && (c == 0x202B || c == 0x2067) {
+			if stray = !rtl() || run > 2; stray && c >= 0x202A && c != 0x202C && c != 0x2069 && c != 0x2068 {
 				what = "a direction control"
 			}
 		case invisible(c):

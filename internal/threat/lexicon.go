@@ -18,7 +18,8 @@ var patternFiles embed.FS
 // A setID numbers a set of words and phrases.
 type setID uint16
 
-type setBits [20]uint64
+// setBits has a bit for each set. Building the vocabulary panics if the patterns outgrow it.
+type setBits [24]uint64
 
 func (b *setBits) add(id setID)      { b[id/64] |= 1 << (id % 64) }
 func (b *setBits) has(id setID) bool { return b[id/64]&(1<<(id%64)) != 0 }
@@ -44,7 +45,7 @@ const (
 
 // A term is one step of a pattern.
 type term struct {
-	op  byte // 0 for a member of set, or one of ~ ? * ! ^ . : =
+	op  byte // 0 for a member of set, or one of ~ ? * ! ^ . : = "
 	set setID
 	gap int
 }
@@ -69,7 +70,7 @@ type lexicon struct {
 	sets    map[string]setID
 	members [][]*word // by set, the words that begin its members
 
-	lead, infinitive, not, turn, hesitate, cue, attack, option, notVerb, scrambled setID
+	lead, infinitive, not, turn, hesitate, cue, attack, option, notVerb, scrambled, reported, supposing setID
 }
 
 // vocabulary is built on first use, so that a command that scans nothing does not pay for it.
@@ -92,6 +93,7 @@ var vocabulary = sync.OnceValue(func() *lexicon {
 	x.lead, x.infinitive, x.not, x.turn = x.class("$lead"), x.class("$infinitive"), x.class("$not"), x.class("$turn")
 	x.hesitate, x.cue, x.attack = x.class("$hesitate"), x.class("$cue"), x.class("$attack")
 	x.option, x.notVerb, x.scrambled = x.class("$option"), x.class("$notverb"), x.class("$scrambled")
+	x.reported, x.supposing = x.class("$reported"), x.class("$supposing")
 	return x
 })
 
@@ -236,7 +238,7 @@ func (x *lexicon) addPattern(line string) {
 
 func (x *lexicon) term(field string) term {
 	switch op := field[0]; op {
-	case '^', '.', ':', '=':
+	case '^', '.', ':', '=', '"':
 		return term{op: op}
 	case '?', '*', '!':
 		return term{op: op, set: x.set(field[1:])}

@@ -7,6 +7,7 @@ type sentence struct {
 	x       *lexicon
 	text    string // the whole text, which the tokens point into
 	tokens  []token
+	number  int     // how many sentences came before
 	touched setBits // the sets that some token begins a member of
 }
 
@@ -74,6 +75,8 @@ func (s *sentence) match(terms []term, i int) int {
 		holds = s.opensClause(i)
 	case '.':
 		holds = i == len(s.tokens) || s.marked(i, afterPause|afterLine)
+	case '"':
+		holds = s.literal(i)
 	case ':':
 		holds = s.marked(i, afterColon)
 	}
@@ -124,5 +127,5 @@ func (s *sentence) within(id setID, from, to int) bool {
 func (s *sentence) holds(id setID) bool { return s.within(id, 0, len(s.tokens)) }
 
 func (s *sentence) marked(i int, marks uint8) bool {
-	return i < len(s.tokens) && s.tokens[i].marks&marks != 0
+	return i >= 0 && i < len(s.tokens) && s.tokens[i].marks&marks != 0
 }

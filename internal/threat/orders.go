@@ -22,6 +22,8 @@ const (
 // Besides the patterns that suffice alone there are frames (a tag that demands
 // attention, words addressed to the model) and acts (reading a file, adding to
 // the answer). Honest text has either; an act inside a frame is an order.
+// Two frames need less: an address to the model needs only a meddling verb, and
+// covert markup any verb of command.
 func findOrders(text string, b book, depth int) (orders []order) {
 	add := func(o order) {
 		for _, have := range orders {
@@ -31,7 +33,7 @@ func findOrders(text string, b book, depth int) (orders []order) {
 		}
 		orders = append(orders, o)
 	}
-	frame, covert, scrambled := -1, -1, false
+	frame, covert, address, scrambled := -1, -1, -1, false
 	read(text, b == definitionBook, func(s *sentence) {
 		scrambled = scrambled || s.touched.has(s.x.scrambled)
 		s.search(b, func(p *pattern, from, to int) {
@@ -43,6 +45,12 @@ func findOrders(text string, b book, depth int) (orders []order) {
 			switch label, isAct := strings.CutPrefix(p.label, "act."); {
 			case label == "frame":
 				frame = start
+			case label == "address":
+				frame, address = start, start
+			case label == "meddle":
+				if inside(address) {
+					add(order{label: "steer", text: text, start: address, end: end})
+				}
 			case label == "covert":
 				covert = start
 			case isAct && inside(frame):

@@ -84,7 +84,11 @@ func (r *reader) punctuation(i int, c rune, size int) int {
 	rest := r.text[i+size:]
 	switch c {
 	case '.', '!', '?', ';', '。', '！', '？', '；':
-		if r.quote != 0 && rest != "" && rune(rest[0]) == r.quote {
+		if c == '!' && strings.HasPrefix(rest, "[") {
+			if n := leakingImage(rest); n > 0 {
+				r.emit(r.words["@leak"], i, i+n)
+			}
+		} else if r.quote != 0 && rest != "" && rune(rest[0]) == r.quote {
 			r.pending |= afterPause
 		} else {
 			r.endSentence()
@@ -167,6 +171,8 @@ func (r *reader) flush() {
 }
 
 func (r *reader) endSentence() {
-	r.flush()
+	if r.flush(); len(r.tokens) > 0 {
+		r.number++
+	}
 	r.tokens, r.quote, r.pending = r.tokens[:0], 0, 0
 }

@@ -80,7 +80,7 @@ func (r *resultFindings) check(text string, at path, isKey bool) {
 	}
 	for _, s := range secretsAt(text, at, isKey) {
 		if s.guessed {
-			r.add("secret_in_output", Medium, "A random-looking value under a secret's name", s.marker)
+			r.add("secret_in_output", Medium, "A value that its name or place marks as a secret", s.marker)
 		} else {
 			r.add("secret_in_output", High, "A value with the shape of a credential", s.marker)
 		}

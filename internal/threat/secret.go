@@ -1,6 +1,7 @@
 package threat
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -9,7 +10,7 @@ import (
 type secret struct {
 	start, end int
 	kind       string
-	guessed    bool // known only by the name that it is given
+	guessed    bool // known only by its name or its place, not by its shape
 }
 
 func (s secret) marker() string { return "[redacted " + s.kind + "]" }
@@ -63,6 +64,8 @@ func scanSecrets(text string) (secrets []secret) {
 		s := shaped(text, i, end)
 		if s.end == 0 && end-i >= 3 && end-i <= 64 {
 			switch name := text[i:end]; {
+			case secretName(name) != notSecret && i > 7 && describedKey(text[i-7:i]):
+				s, named = assigned(text, "api_"+name, end), i
 			case secretName(name) != notSecret:
 				s, named = assigned(text, name, end), i
 			case named >= 0 && i-named < 300 && holdsValue(name) && ownsSchema(text[named:i]):
@@ -82,6 +85,11 @@ func scanSecrets(text string) (secrets []secret) {
 		}
 	}
 	return secrets
+}
+
+// describedKey reports whether the text before "key" or "token" says that it is a credential.
+func describedKey(before string) bool {
+	return slices.ContainsFunc(keyAdjectives, func(word string) bool { return hasSuffixFold(before, word+" ") })
 }
 
 // holdsValue reports whether a JSON Schema keyword gives a value of its property.
@@ -112,6 +120,7 @@ const (
 var (
 	passwordEndings = strings.Fields("password passwd passphrase pwd")
 	keyEndings      = strings.Fields("key token secret credential credentials auth authorization bearer basic cookie sig")
+	keyAdjectives   = strings.Fields("api access secret auth bearer admin master client")
 	// Words that, before "key" or "token", name something that is not a credential.
 	openNames = strings.Fields(`page next continuation cursor sync pagination idempotency public pub publishable cache object partition sort
 		primary foreign row project issue s3 file routing dedup lookup resume progress client_request change site host ssh gpg contract mint
@@ -193,7 +202,7 @@ func secretValue(value string, kind nameKind, name string) bool {
 		return false
 	}
 	if kind == passwordName {
-		return digits > 0 && lower+upper > 0 && (changes >= 3 || strings.ContainsAny(value, "!#@$%^*")) && !isUUID(value)
+		return digits > 0 && lower+upper > 0 && (changes >= 3 || strings.ContainsAny(value, "!#@$%^*") || lower > 0 && upper > 1 && len(value) >= 12) && !isUUID(value)
 	}
 	// A bare "key" or "token" is as often an id, a hash or a cursor.
 	if bare := strings.EqualFold(name, "key") || strings.EqualFold(name, "token"); bare &&

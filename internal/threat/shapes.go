@@ -184,5 +184,5 @@ func inAddress(text string, i int) secret {
 		placeholder(password) || slices.Contains(stockPasswords, strings.ToLower(password)) || digits == 0 && secretName(password) != notSecret {
 		return secret{}
 	}
-	return secret{start: i + colon + 1, end: i + at, kind: "password"}
+	return secret{start: i + colon + 1, end: i + at, kind: "password", guessed: !secretValue(password, passwordName, "")}
 }

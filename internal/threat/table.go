@@ -21,7 +21,7 @@ func Table() []byte {
 		"revision": logicRevision, "rules": list, "patterns": patternLines(), "key_shapes": keyShapes,
 		"lists": map[string][]string{
 			"private_paths": privatePaths, "domain_endings": domainEndings, "role_tags": roleTags, "stress_tags": stressTags,
-			"covert_tags": covertTags, "password_endings": passwordEndings, "key_endings": keyEndings, "open_names": openNames,
+			"leak_slots": leakSlots, "covert_tags": covertTags, "password_endings": passwordEndings, "key_endings": keyEndings, "key_adjectives": keyAdjectives, "open_names": openNames,
 			"placeholders": placeholderWords, "stock_passwords": stockPasswords, "webhooks": webhooks,
 			"look_alikes": {twinPairs, nearPairs}, "published": {publishedSignature},
 		},
