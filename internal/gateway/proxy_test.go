@@ -208,6 +208,7 @@ func TestNothingLeavesTheBackendsOrigin(t *testing.T) {
 	mux.Handle("/loop", http.RedirectHandler("/loop", http.StatusTemporaryRedirect))
 	mux.Handle("/near", http.RedirectHandler("/mcp", http.StatusTemporaryRedirect))
 	mux.Handle("/sse", canned(200, "event: endpoint\ndata: "+elsewhere+"\n\n", contentType, asEvents))
+	mux.Handle("/text", canned(200, "event: endpoint\ndata: "+elsewhere+"\n\n", contentType, "text/plain"))
 	mux.Handle("/mcp", mcptest.New(t, `{"name":"found"}`))
 	direct := backend(t, mux)
 	inBothModes(t, func(t *testing.T, p *policy.Policy) {
@@ -217,6 +218,12 @@ func TestNothingLeavesTheBackendsOrigin(t *testing.T) {
 			got := send(t, "POST", url, listing)
 			if !strings.Contains(got.Body, want) || strings.Contains(got.Body, elsewhere) || got.Header.Get("Location") != "" || strays.Load() > 0 {
 				t.Errorf("%s: %+v, %d strays", path, got, strays.Load())
+			}
+		}
+		for _, path := range []string{"/sse", "/text"} {
+			url, _ := serve(t, Options{Backend: direct + path, Policy: p})
+			if got := send(t, "GET", url, ""); strings.Contains(got.Body, elsewhere) {
+				t.Errorf("%s: %+v", path, got)
 			}
 		}
 	})

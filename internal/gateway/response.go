@@ -100,6 +100,11 @@ func (x *exchange) relayMessage(response *http.Response, body io.Reader) {
 		return
 	}
 	message := buffer.Bytes()
+	if x.r.Method == http.MethodGet && parseEvent(message).endpoint {
+		// Some clients would follow it whatever the type.
+		x.fail(errors.New("the backend sent an endpoint event outside an event stream"))
+		return
+	}
 	var replacement []byte
 	var err error
 	if response.StatusCode >= http.StatusBadRequest && isPage(message) {

@@ -2,6 +2,7 @@ package tooldiff
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -78,6 +79,5 @@ func shorten(text string, first, last bool) string {
 	if len(parts) <= head+tail+contextWords {
 		return text
 	}
-	kept := append(parts[:head:head], "…")
-	return strings.Join(append(kept, parts[len(parts)-tail:]...), " ")
+	return strings.Join(slices.Replace(parts, head, len(parts)-tail, "…"), " ")
 }

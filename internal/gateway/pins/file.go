@@ -12,6 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/cwi-mcp/cwi-mcp/internal/atomicfile"
 	"github.com/cwi-mcp/cwi-mcp/internal/textfile"
 )
 
@@ -30,7 +31,7 @@ type File struct {
 // Open reads the file at path, and checks that it could be written.
 func Open(path string) (*File, error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target // A rename would replace the link.
+		path = target // Every name of the file must lead to one lock.
 	}
 	f := &File{path: path}
 	return f, f.Update(func(*Set) bool { return false })
@@ -92,7 +93,7 @@ func (f *File) Update(change func(*Set) bool) error {
 	}
 	data, err := set.encode()
 	if err == nil {
-		err = f.replace(data)
+		err = atomicfile.Write(f.path, data, 0o600)
 	}
 	if err != nil {
 		return fmt.Errorf("saving the pins in %s: %w", f.path, err)
@@ -113,17 +114,4 @@ func (f *File) lock() (*flock.Flock, error) {
 	lock := flock.New(f.path + ".lock")
 	_, err := lock.TryLockContext(ctx, 5*time.Millisecond)
 	return lock, err
-}
-
-func (f *File) replace(data []byte) error {
-	temporary, err := os.CreateTemp(filepath.Dir(f.path), filepath.Base(f.path)+".*.tmp")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temporary.Name())
-	_, err = temporary.Write(data)
-	if err := errors.Join(err, temporary.Sync(), temporary.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temporary.Name(), f.path)
 }

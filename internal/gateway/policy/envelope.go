@@ -15,17 +15,17 @@ var errAmbiguous = errors.New("it repeats a member or spells one in another case
 // pick sets values[i] to the member names[i] of object. It reports false if one
 // of them is repeated or is in another case: some parsers take the first, some
 // the last, and Go's ignores case.
-func pick(object []byte, names []string, values [][]byte) (clear bool) {
-	clear = true
+func pick(object []byte, names []string, values [][]byte) (ok bool) {
+	ok = true
 	for key, value := range rawjson.MemberBytes(object) {
 		for i, name := range names {
 			if strings.EqualFold(string(key), name) {
-				clear = clear && values[i] == nil && string(key) == name
+				ok = ok && values[i] == nil && string(key) == name
 				values[i] = value
 			}
 		}
 	}
-	return clear
+	return ok
 }
 
 // An envelope is the members of one message, as slices of it.
@@ -38,11 +38,11 @@ var envelopeNames = []string{"id", "method", "params", "result", "error"}
 
 func open(message []byte) (envelope, error) {
 	var v [5][]byte
-	clear := pick(message, envelopeNames, v[:])
+	ok := pick(message, envelopeNames, v[:])
 	e := envelope{id: usableID(v[0]), params: v[2], result: v[3], fault: v[4]}
 	e.method, _ = rawjson.Unquote(v[1])
 	switch {
-	case !clear:
+	case !ok:
 		return e, errAmbiguous
 	case rawjson.Kind(message) == '[':
 		return e, errors.New("it is a batch within a batch")
