@@ -11,7 +11,8 @@ import (
 )
 
 // evidenceSchema stands once for each family, since some clients refuse $ref.
-// Only its first use describes the fields, to spare the model's context.
+// Only its first use describes the fields that carry no weight, to spare the
+// model's context.
 func evidenceSchema(description string, described bool) string {
 	say := func(text string) string {
 		if !described {
@@ -23,10 +24,10 @@ func evidenceSchema(description string, described bool) string {
 		"evidence_id": {"type": "string"` + say("Unique in its family.") + `},
 		"kind": {"type": "string"` + say("Free label.") + `},
 		"issuer": {"type": "string"` + say("Who attests it.") + `},
-		"issuer_type": {"type": "string", "enum": ["self", "third_party", "protocol"]},
+		"issuer_type": {"type": "string", "enum": ["self", "third_party", "protocol"], "description": "self counts half."},
 		"description": {"type": "string"},
-		"status": {"type": "string", "enum": ["verified", "claimed", "pending", "disputed", "refuted"]},
-		"weight_class": {"type": "integer"` + say("1, 2 or 3 (strongest).") + `},
+		"status": {"type": "string", "enum": ["verified", "claimed", "pending", "disputed", "refuted"], "description": "Only verified counts."},
+		"weight_class": {"type": "integer", "description": "1 to 3 (strongest)."},
 		"observed_at": {"type": "string"},
 		"identity_cluster": {"type": "string"` + say("Shared by issuers that are one party.") + `}
 	}, "required": ["evidence_id", "kind", "issuer", "issuer_type", "description", "status", "weight_class", "observed_at"]}}`
@@ -37,8 +38,9 @@ func evidenceSchema(description string, described bool) string {
 func verdictInputSchema() string {
 	return `{"type": "object", "description": "The evidence document. All strings non-empty.", "properties": {
 		"engine_version": {"type": "string", "enum": ["1.0.0"]},
-		"subject": {"type": "object", "properties": {"agent_id": {"type": "string"}, "display_name": {"type": "string"}}, "required": ["agent_id"]},
-		"context": {"type": "string", "enum": ["agent-trust", "music-review", "payments"]},
+		"subject": {"type": "object", "description": "Who is scored.", "properties": {
+			"agent_id": {"type": "string", "description": "Any id."}, "display_name": {"type": "string", "description": "Only echoed."}}, "required": ["agent_id"]},
+		"context": {"type": "string", "enum": ["agent-trust", "music-review", "payments"], "description": "Sets the evidence required."},
 		"observed_at": {"type": "string", "description": "ISO-8601 time."},
 		"signals": {"type": "object", "description": "Exactly these three; [] if no evidence.", "properties": {
 			"erc8004": ` + evidenceSchema("On-chain identity and reputation.", true) + `,
