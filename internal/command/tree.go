@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -10,7 +11,7 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/internal/suggest"
 )
 
-// Any, as a Command's Most, allows any number of operands.
+// Any is the Most of a Command that takes any number of operands.
 const Any = 1 << 30
 
 // A Command is a word of a command line, with its own flags, and perhaps further
@@ -50,7 +51,10 @@ func (c Command) Start(ctx context.Context, p Process) error {
 		return c.Unknown(path, args[0])
 	}
 	flags, operands, err := Parse(args, c.Options)
+	var exit *ExitError
 	switch {
+	case err != nil && c.Most == Any && errors.As(err, &exit):
+		return BadInput("%w. Another program's flags go after --", exit.Cause)
 	case err != nil:
 		return err
 	case AnswerInfo(p.Stdout, flags, program, func(w io.Writer) { c.printHelp(w, path) }):

@@ -115,7 +115,7 @@ func checkConfig(r *Report, client, path string) (found bool) {
 		r.warn(client, resave, "%s starts with a byte-order mark, which some clients refuse", path)
 	}
 	if client == "vscode" || client == "gemini-cli" {
-		text = blankComments(text)
+		text = clientconfig.BlankComments(text)
 	}
 	if len(bytes.TrimSpace(text)) == 0 {
 		return false
@@ -162,24 +162,7 @@ func checkConfig(r *Report, client, path string) (found bool) {
 	return found
 }
 
-var (
-	ourName = regexp.MustCompile(`(?i)^cwi($|[^a-z])`)
-	// Each matches strings too, so as to pass over them.
-	comment       = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|//.*|(?s:/\*.*?\*/)`)
-	trailingComma = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|,\s*[}\]]`)
-)
-
-// blankComments turns JSON with comments and trailing commas into JSON with the
-// same line numbers.
-func blankComments(text []byte) []byte {
-	text = comment.ReplaceAllFunc(text, func(match []byte) []byte {
-		if match[0] == '"' {
-			return match
-		}
-		return append([]byte(" "), bytes.Repeat([]byte("\n"), bytes.Count(match, []byte("\n")))...)
-	})
-	return trailingComma.ReplaceAllFunc(text, func(match []byte) []byte { return bytes.TrimPrefix(match, []byte(",")) })
-}
+var ourName = regexp.MustCompile(`(?i)^cwi($|[^a-z])`)
 
 type entry struct {
 	Command, URL, HTTPURL string

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/clientconfig"
 )
 
 // clientsReport checks a machine that has only these files, under one folder.
@@ -117,7 +119,7 @@ func FuzzBlankComments(f *testing.F) {
 	f.Add([]byte(`{"a//b":["/*,]\"",1]}`))
 	f.Add([]byte("[1, /* \n */ ] // x"))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		got := blankComments(text)
+		got := clientconfig.BlankComments(text)
 		if json.Valid(text) && !bytes.Equal(got, text) || bytes.Count(got, []byte("\n")) != bytes.Count(text, []byte("\n")) {
 			t.Errorf("%q became %q", text, got)
 		}

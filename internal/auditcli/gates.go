@@ -1,0 +1,141 @@
+package auditcli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/cwi-mcp/cwi-mcp/audit"
+	"github.com/cwi-mcp/cwi-mcp/internal/atomicfile"
+	"github.com/cwi-mcp/cwi-mcp/internal/auditreport"
+	"github.com/cwi-mcp/cwi-mcp/internal/baseline"
+	"github.com/cwi-mcp/cwi-mcp/internal/command"
+	"github.com/cwi-mcp/cwi-mcp/internal/plain"
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
+	"github.com/cwi-mcp/cwi-mcp/internal/toollist"
+)
+
+// gates are the checks that decide the exit code.
+type gates struct {
+	minScore           *int
+	path               string
+	update, allowAdded bool
+	before             *baseline.File // nil if there is none yet
+}
+
+func (g *gates) options() []command.Option {
+	return []command.Option{
+		command.Flag("min-score", "CWI_AUDIT_MIN_SCORE", "N", "", "Fail if the score is lower.", func(value string) error {
+			g.minScore = new(int)
+			return command.Number(g.minScore, 0, 100)(value)
+		}),
+		command.Flag("baseline", "CWI_AUDIT_BASELINE", "FILE", "", "Fail if the tools differ from this file, which is written if it is missing.", command.Path(&g.path)),
+		command.Flag("update-baseline", "", "", "", "Show the differences, then accept them and rewrite the file.", command.Toggle(&g.update)),
+		command.Flag("allow-added", "CWI_AUDIT_ALLOW_ADDED", "", "", "Do not fail for a tool that was added since the baseline.", command.Toggle(&g.allowAdded)),
+	}
+}
+
+func (g *gates) readBaseline() error {
+	if g.path == "" {
+		if g.update {
+			return command.BadInput("--update-baseline needs --baseline FILE")
+		}
+		return nil
+	}
+	data, err := toollist.Load(g.path, nil)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return command.BadInput("--baseline: %w", err)
+	}
+	// A damaged file may be replaced; a sound one of another kind never is.
+	if g.before, err = baseline.Parse(data); err != nil && (!g.update || rawjson.Check(data) == nil) {
+		return command.BadInput("--baseline %s: %w", g.path, err)
+	}
+	return nil
+}
+
+// applyBaseline compares each server with the baseline, and writes that if it is
+// missing or to be updated.
+func (s *scan) applyBaseline(run *auditreport.Run) error {
+	g := &s.gates
+	if g.path == "" {
+		return nil
+	}
+	if g.before != nil && (g.before.Servers != nil) != (run.Config != "") {
+		return command.BadInput("--baseline %s: one of it and the target is for a config, and the other for one server; name another file", g.path)
+	}
+	var next *baseline.File
+	for _, server := range run.Servers {
+		if !server.Scored() {
+			continue // A server that was not read has not changed, and keeps its baseline.
+		}
+		instructions := &server.Instructions
+		if len(server.Assumed) > 0 {
+			instructions = nil
+		}
+		now := baseline.New(server.Definitions, server.Facts.Revision, instructions, s.secrets[server.Name])
+		if g.before != nil {
+			server.Regression = baseline.Compare(g.before.Of(server.Name), now)
+		}
+		next = cmp.Or(next, g.before).With(server.Name, now)
+	}
+	if next == nil || g.before != nil && !g.update {
+		return nil
+	}
+	err := os.MkdirAll(filepath.Dir(g.path), 0o755)
+	if err == nil {
+		err = atomicfile.Write(g.path, next.Encode(), 0o644)
+	}
+	if err != nil {
+		return command.BadInput("--baseline: %w", err)
+	}
+	fmt.Fprintf(s.Stderr, "cwi-audit: wrote the baseline %s; commit it, so that later scans are compared with it\n", plain.Line(g.path))
+	return nil
+}
+
+// judge says on stderr what failed, and returns the exit code as an error.
+func (s *scan) judge(run *auditreport.Run) error {
+	code := 0
+	say := func(exit int, server, format string, args ...any) {
+		if code != exitFailed { // A failed check is an answer, whatever else is missing.
+			code = exit
+		}
+		fmt.Fprintf(s.Stderr, "cwi-audit: %s: %s\n", plain.Line(server), plain.Line(fmt.Sprintf(format, args...)))
+	}
+	g := &s.gates
+	for _, server := range run.Servers {
+		switch {
+		case !server.Scored() && s.outputs.json && run.Config == "":
+			code = exitNoAnswer // checkmcp's scripts read this line as JSON.
+			fmt.Fprintf(s.Stderr, "%s\n", plain.JSON(rawjson.Marshal(map[string]string{"url": server.URL, "error": server.Error})))
+		case !server.Scored():
+			say(exitNoAnswer, server.Title(), "could not scan: %s", server.Error)
+		case g.minScore != nil && server.Score < *g.minScore:
+			say(exitFailed, server.Title(), "FAIL: the score, %d, is under %d", server.Score, *g.minScore)
+		case s.likeCheckmcp && g.minScore == nil && g.path == "" && !s.evals && server.Grade == "F":
+			say(exitFailed, server.Title(), "FAIL: grade F")
+		}
+		if server.Poisoned() {
+			say(exitFailed, server.Title(), "FAIL: poisoning")
+		}
+		if r := server.Regression; r != nil && r.Drift && !g.update && (r.Events[0].Severity != baseline.Info || !g.allowAdded && !s.likeCheckmcp) {
+			say(exitFailed, server.Title(), "FAIL: %d changes against the baseline; if they are meant, add --update-baseline", len(r.Events))
+		}
+	}
+	if slices.ContainsFunc(run.Findings, func(f audit.Finding) bool { return f.Poison && f.Waived == "" }) {
+		say(exitFailed, run.Config, "FAIL: one server gives orders about another's tools")
+	}
+	if len(run.Servers) == 0 {
+		say(exitNoAnswer, run.Config, "could not scan: every server was skipped (%s: %s)", run.Skipped[0].Name, run.Skipped[0].Reason)
+	}
+	if code == 0 {
+		return nil
+	}
+	return &command.ExitError{Code: code}
+}

@@ -1,0 +1,108 @@
+package baseline
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/redact"
+)
+
+const note = `{"name":"note","description":"Returns one note by its identifier.","inputSchema":{"type":"object","properties":{}},"annotations":{"readOnlyHint":true}}`
+
+func of(tools ...string) *File {
+	var definitions [][]byte
+	for _, tool := range tools {
+		definitions = append(definitions, []byte(tool))
+	}
+	return New(definitions, "2025-11-25", new("Reads notes."), redact.Secrets{})
+}
+
+func saved(t *testing.T, text []byte) *File {
+	t.Helper()
+	f, err := Parse(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return f
+}
+
+func events(r *Regression) string {
+	text := r.Verdict
+	for _, e := range r.Events {
+		text += fmt.Sprint("; ", e.Type, " ", e.Tool, " ", e.Diff)
+	}
+	return text
+}
+
+func TestChangesAreSeenAndReadable(t *testing.T) {
+	before := saved(t, of(note).Encode())
+	for want, tools := range map[string][]string{
+		"stable": {strings.ReplaceAll(note, `,"`, ",\n  \"")},
+		"RUG-PULL/POISONING; description_mutated note [Returns [-one-]{+every+} note by its identifier.]": {strings.Replace(note, "one", "every", 1)},
+		`RUG-PULL/POISONING; annotations_mutated note [$."readOnlyHint": true -> false]`:                  {strings.Replace(note, "true", "false", 1)},
+		"drift; tool_added other []":     {note, `{"name":"other"}`},
+		"BREAKING; tool_removed note []": {},
+	} {
+		if got := events(Compare(before, of(tools...))); got != want {
+			t.Errorf("got %s\nwant %s", got, want)
+		}
+	}
+	now := of(note)
+	if now.Instructions = new("Reads mail."); events(Compare(before, now)) != "RUG-PULL/POISONING; instructions_mutated  [Reads [-notes.-]{+mail.+}]" {
+		t.Error(events(Compare(before, now)))
+	}
+}
+
+func TestCheckmcpsFilesWorkBothWays(t *testing.T) {
+	// The two hashes are checkmcp's own for this tool.
+	theirs := saved(t, []byte(`{"set_hash": "x", "count": 1, "proto": null, "tools": {"note": {"schema": "9e2fcd061b03", "desc": "ff71d5adb65b", "annot": true}}}`))
+	if r := Compare(theirs, of(note)); r.Drift || r.Caveat == "" || of(note).Tools["note"] != theirs.Tools["note"] {
+		t.Errorf("%+v", r)
+	}
+	changed := strings.Replace(note, "one", "every", 1)
+	if got := events(Compare(theirs, of(changed, note))); !strings.Contains(got, "description_mutated note [now: Returns every") {
+		t.Errorf("a changed namesake: %s", got)
+	}
+	if got := events(Compare(theirs, of(`{"name":"other"}`))); got != "BREAKING; tool_removed note []; tool_added other []" {
+		t.Error(got)
+	}
+}
+
+func TestASecretIsNotStoredButItsChangeIsSeen(t *testing.T) {
+	const key = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+	tool := `{"name":"a","description":"Uses ghp_` + key + `"}`
+	text := of(tool).Encode()
+	if strings.Contains(string(text), key[:12]) || Compare(saved(t, text), of(tool)).Drift || !Compare(saved(t, text), of(strings.Replace(tool, "R8", "R9", 1))).Drift {
+		t.Errorf("%s", text)
+	}
+}
+
+func TestAnyDefinitionEqualsItsOwnBaseline(t *testing.T) {
+	deep := `{"name":"a","inputSchema":` + strings.Repeat("[", 9000) + strings.Repeat("]", 9000) + `}`
+	for _, tool := range []string{`7`, `null`, `{"name":"\ud800","name":"b\u202e","description":1e400}`, deep} {
+		if r := Compare(saved(t, of(tool).Encode()), of(tool)); r.Drift {
+			t.Errorf("%.60s: %s", tool, events(r))
+		}
+	}
+}
+
+func TestOtherFilesAreRefused(t *testing.T) {
+	for text, want := range map[string]string{`{"tools":[]}`: "not a baseline", `{}`: "not a baseline", `{"to`: "not JSON", `{"format":2,"tools":7}`: "upgrade"} {
+		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add(of(note).Encode())
+	f.Add([]byte(`{"format":1,"servers":{"a":null},"tools":{},"definitions":[{}]}`))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		if before, err := Parse(text); err == nil {
+			if r := Compare(before, of(note)); r.Drift != (len(r.Events) > 0) {
+				t.Errorf("%+v", r)
+			}
+		}
+	})
+}

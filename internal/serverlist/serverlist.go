@@ -1,0 +1,173 @@
+// Package serverlist reads the servers out of an MCP client's config file.
+package serverlist
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+
+	"github.com/cwi-mcp/cwi-mcp/audit"
+	"github.com/cwi-mcp/cwi-mcp/internal/clientconfig"
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
+	"github.com/cwi-mcp/cwi-mcp/internal/toollist"
+)
+
+// MaxServers is the most servers that a config may hold.
+const MaxServers = 500
+
+// maxTOML bounds what the TOML reader, which recurses, is given.
+const maxTOML = 1 << 20
+
+// ErrNotAConfig is returned for text that has none of the members in which
+// clients keep their servers.
+var ErrNotAConfig = errors.New("not a client's config")
+
+// A Server is one entry of a config.
+type Server struct {
+	Name   string
+	Target audit.Target
+	// Skipped says why it is not to be scanned, and Broken why it cannot be.
+	Skipped, Broken string
+}
+
+// Policy says how far a config is believed.
+type Policy struct {
+	// Run allows its commands to start, and its ${VARIABLES} to be filled in: a
+	// config could otherwise send any variable to any address.
+	Run    bool
+	Getenv func(string) string
+}
+
+// Parse returns the servers of a config in JSON, with or without comments, or in TOML.
+func Parse(data []byte, policy Policy) ([]Server, error) {
+	config, ok := asJSON(data)
+	if !ok {
+		return nil, ErrNotAConfig
+	}
+	var servers []Server
+	taken, found := map[string]bool{}, false
+	read := func(holder []byte, suffix string) {
+		for _, key := range []string{"mcpServers", "servers", "mcp_servers", "context_servers"} {
+			entries := rawjson.Member(holder, key)
+			found = found || rawjson.Kind(entries) == '{'
+			for name, entry := range rawjson.Members(entries) {
+				if name += suffix; taken[name] || name == "" {
+					name = fmt.Sprintf("%s (#%d)", name, len(servers)+1)
+				}
+				if taken[name] = true; len(servers) <= MaxServers {
+					servers = append(servers, policy.server(name, entry))
+				}
+			}
+		}
+	}
+	read(config, "")
+	read(rawjson.Member(config, "mcp"), "") // VS Code's settings.json
+	for folder, project := range rawjson.Members(rawjson.Member(config, "projects")) {
+		read(project, " in "+folder) // Claude Code's ~/.claude.json
+	}
+	switch {
+	case !found:
+		return nil, ErrNotAConfig
+	case len(servers) == 0:
+		return nil, errors.New("it is a client's config with no server in it")
+	case len(servers) > MaxServers:
+		return nil, fmt.Errorf("it has more than %d servers; split it", MaxServers)
+	}
+	return servers, nil
+}
+
+func asJSON(data []byte) ([]byte, bool) {
+	if rawjson.Check(data) == nil {
+		return data, true
+	}
+	if text := clientconfig.BlankComments(data); rawjson.Check(text) == nil {
+		return text, true
+	}
+	var document map[string]any
+	if len(data) > maxTOML || toml.Unmarshal(data, &document) != nil {
+		return nil, false
+	}
+	text, err := json.Marshal(map[string]any{"mcp_servers": document["mcp_servers"]})
+	return text, err == nil
+}
+
+func (p Policy) server(name string, entry []byte) Server {
+	s := Server{Name: name}
+	var unfilled []string
+	fill := func(text string) string { return p.fill(text, &unfilled) }
+	pairs := func(members ...string) map[string]string {
+		values := map[string]string{}
+		for _, member := range members {
+			for key, value := range rawjson.Members(rawjson.Member(entry, member)) {
+				values[key] = fill(scalar(value))
+			}
+		}
+		return values
+	}
+	address := cmp.Or(toollist.Text(entry, "httpUrl"), toollist.Text(entry, "url"), toollist.Text(entry, "serverUrl"))
+	switch program := toollist.Text(entry, "command"); {
+	case string(rawjson.Member(entry, "disabled")) == "true" || string(rawjson.Member(entry, "enabled")) == "false":
+		s.Skipped = "it is turned off in the config"
+	case program != "" && !p.Run:
+		s.Skipped = "it is a command; add --run-commands to start it"
+	case program != "":
+		s.Target.Command, s.Target.Dir = []string{fill(program)}, fill(toollist.Text(entry, "cwd"))
+		for arg := range rawjson.Elements(rawjson.Member(entry, "args")) {
+			s.Target.Command = append(s.Target.Command, fill(scalar(arg)))
+		}
+		env := pairs("env")
+		for _, key := range slices.Sorted(maps.Keys(env)) {
+			s.Target.Env = append(s.Target.Env, key+"="+env[key])
+		}
+	case address != "":
+		s.Target = audit.Target{URL: fill(address), SSE: toollist.Text(entry, "type") == "sse", Header: http.Header{}}
+		for key, value := range pairs("headers", "http_headers") {
+			s.Target.Header.Set(key, value)
+		}
+		if variable := toollist.Text(entry, "bearer_token_env_var"); variable != "" {
+			s.Target.Token = fill("${" + variable + "}")
+		}
+	default:
+		s.Broken = `it has neither a "command" nor a "url" that is a string`
+	}
+	switch {
+	case len(unfilled) == 0:
+	case p.Run:
+		s.Broken = "it needs " + unfilled[0] + ", which has no value here; set that variable, or scan this server by itself"
+	default:
+		s.Skipped = "it needs " + unfilled[0] + "; add --run-commands to fill variables in"
+	}
+	return s
+}
+
+// scalar returns a string's text, or how any other value is written.
+func scalar(value []byte) string {
+	if text, ok := rawjson.Unquote(value); ok {
+		return text
+	}
+	return string(value)
+}
+
+var placeholder = regexp.MustCompile(`\$\{[^{}]+\}`)
+
+// fill replaces ${NAME}, ${env:NAME} and ${NAME:-default}, and notes those that it cannot.
+func (p Policy) fill(text string, unfilled *[]string) string {
+	return placeholder.ReplaceAllStringFunc(text, func(match string) string {
+		name, fallback, hasFallback := strings.Cut(strings.TrimPrefix(match[2:len(match)-1], "env:"), ":-")
+		if p.Run && p.Getenv(name) != "" {
+			return p.Getenv(name)
+		}
+		if !hasFallback {
+			*unfilled = append(*unfilled, match)
+		}
+		return fallback
+	})
+}
