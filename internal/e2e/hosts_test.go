@@ -18,9 +18,16 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/internal/testenv"
 )
 
-// instruction returns what follows the Dockerfile's line that starts so.
+// auditStages matches the part of the Dockerfile that only --target audit builds.
+var auditStages = regexp.MustCompile(`(?s)FROM build AS build-audit.*?\nENTRYPOINT[^\n]*`)
+
+// instruction returns what follows the default target's line that starts so.
 func instruction(t *testing.T, start string) string {
-	match := regexp.MustCompile(`(?m)^` + start + `(.*)$`).FindStringSubmatch(readDoc(t, "Dockerfile"))
+	return instructionIn(t, auditStages.ReplaceAllString(readDoc(t, "Dockerfile"), ""), start)
+}
+
+func instructionIn(t *testing.T, stages, start string) string {
+	match := regexp.MustCompile(`(?m)^` + start + `(.*)$`).FindStringSubmatch(stages)
 	if match == nil {
 		t.Fatalf("the Dockerfile has no line like %s", start)
 	}
@@ -67,6 +74,18 @@ func TestTheDockerfilesCommandsWithoutDocker(t *testing.T) {
 		t.Errorf("the health check of a live server: %+v", got)
 	}
 	run(t, "", "doctor", url).want(t, 0, "0 failed", "")
+}
+
+func TestTheDockerfilesAuditTargetWithoutDocker(t *testing.T) {
+	stages, out := auditStages.FindString(readDoc(t, "Dockerfile")), t.TempDir()
+	line := "CGO_ENABLED=0" + instructionIn(t, stages, "RUN CGO_ENABLED=0")
+	build := exec.Command(testenv.Program(t, "sh"), "-c", strings.Replace(line, "/audit/", `"$0"`, 1), out)
+	build.Dir = testenv.Root(t)
+	finish(t, build, "").want(t, 0, "", "")
+	var entry []string
+	must(t, json.Unmarshal([]byte(instructionIn(t, stages, "ENTRYPOINT ")), &entry))
+	installed := filepath.Join(out, strings.TrimPrefix(entry[0], instructionIn(t, stages, "COPY --from=build-audit /audit/ ")))
+	finish(t, exec.Command(installed, "scan", "-"), "["+noteTool+"]").want(t, 0, "MCP Score", "")
 }
 
 func TestTheDockerfileLints(t *testing.T) {

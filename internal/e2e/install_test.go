@@ -28,6 +28,7 @@ func TestAReleaseRunsOutsideTheCheckout(t *testing.T) {
 	there(testenv.Program(t, "shasum"), "-a", "256", "-c", "SHA256SUMS").want(t, 0, stem+".tar.gz: OK", "")
 	there(testenv.Program(t, "tar"), "-xzf", stem+".tar.gz").want(t, 0, "", "")
 	there(filepath.Join(out, stem, "cwi-mcp-http"), "--version").want(t, 0, "9.8.7", "")
+	there(filepath.Join(out, stem, "cwi-audit"), "--version").want(t, 0, "9.8.7", "")
 	notices, err := os.ReadFile(filepath.Join(out, stem, "THIRD-PARTY-NOTICES.txt"))
 	must(t, err)
 	wantShown(t, string(notices), "Go/LICENSE\ngithub.com/go-git/go-git/v5@…Apache License\ngithub.com/modelcontextprotocol/go-sdk@")

@@ -18,7 +18,7 @@ import (
 	_ "github.com/cwi-mcp/cwi-mcp/internal/cli" // so that a change to the programs voids go test's cache
 )
 
-// binaries is the folder that holds both programs, built once.
+// binaries is the folder that holds the programs, built once.
 var binaries string
 
 func TestMain(m *testing.M) {
