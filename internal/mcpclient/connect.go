@@ -17,7 +17,7 @@ const (
 
 // Connect starts or reaches a server and agrees on the newest revision that
 // both sides speak. ctx bounds only the handshake, which can take several
-// requests, each with its own time limit.
+// requests, each with its own time limit. A command may be started twice.
 func Connect(ctx context.Context, t Target, o Options) (*Session, error) {
 	o = o.withDefaults()
 	s := &Session{limits: o.Limits, secrets: secretsOf(t)}

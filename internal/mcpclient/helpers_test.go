@@ -90,7 +90,7 @@ func mustRead(t *testing.T, target Target, o Options) {
 	}
 }
 
-func wantError(t *testing.T, err error, status, detail string) *Error {
+func wantError(t *testing.T, err error, status, detail string) Error {
 	t.Helper()
 	e, ok := errors.AsType[*Error](err)
 	if !ok || e.Status != status || !strings.Contains(e.Detail, detail) {
@@ -99,7 +99,7 @@ func wantError(t *testing.T, err error, status, detail string) *Error {
 	if strings.ContainsFunc(e.Detail, plain.Hidden) || len(e.Detail) > 4000 {
 		t.Errorf("the detail is not one short line: %q", e.Detail)
 	}
-	return e
+	return *e
 }
 
 // sdkServer lists five tools on three pages. Each returns its arguments.

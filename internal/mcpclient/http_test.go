@@ -57,7 +57,7 @@ func TestBeingTurnedAwayIsFinal(t *testing.T) {
 		_, err := read(t, Target{URL: url}, Options{})
 		e := wantError(t, err, fmt.Sprint("http-", code), "go away")
 		if e.HTTPStatus != code || e.RetryAfter != 2*time.Minute || e.NeedsToken != (code == 401) {
-			t.Errorf("got %+v", *e)
+			t.Errorf("got %+v", e)
 		}
 	}
 	now := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)

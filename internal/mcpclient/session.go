@@ -44,14 +44,14 @@ func closed() *Error { return fail(StatusClient, "the session is closed") }
 // Call sends a request, with params that are a JSON object or nil, and waits
 // for its reply. A JSON-RPC error is a Response, not an error.
 func (s *Session) Call(ctx context.Context, method string, params []byte) (Response, error) {
-	if len(params) == 0 {
-		params = nil
-	} else if rawjson.Check(params) != nil || rawjson.Kind(params) != '{' {
-		return Response{}, fail(StatusClient, "the params of %s are not a JSON object", method)
-	} else {
-		params = rawjson.AppendCompact(nil, params) // A line end would split the message on stdio.
+	var compact []byte // A line end would split the message on stdio.
+	if len(params) > 0 {
+		if rawjson.Check(params) != nil || rawjson.Kind(params) != '{' {
+			return Response{}, fail(StatusClient, "the params of %s are not a JSON object", method)
+		}
+		compact = rawjson.AppendCompact(nil, params)
 	}
-	reply, e := s.call(ctx, method, params)
+	reply, e := s.call(ctx, method, compact)
 	if e != nil {
 		return Response{}, e
 	}

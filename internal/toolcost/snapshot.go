@@ -33,7 +33,7 @@ func ParseSnapshot(data []byte) (Cost, error) {
 	c := Cost{Totals: Totals[int]{Sent: -1, Descriptions: -1, InputSchemas: -1}}
 	if err := json.Unmarshal(data, &c); err != nil {
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			return Cost{}, fmt.Errorf(`its "%s" cannot be %s`, plain.Short(wrong.Field), plain.Short("the JSON "+wrong.Value))
+			return Cost{}, fmt.Errorf(`its "%s" is of the wrong kind (%s); counts are plain whole numbers`, plain.Short(wrong.Field), plain.Short(wrong.Value))
 		}
 		return Cost{}, err
 	}
