@@ -71,7 +71,7 @@ type Options struct {
 // A Bridge is the HTTP handler of a server.
 type Bridge struct {
 	core     *server.Server
-	guard    guard
+	guard    httplimit.Guard
 	proxy    httplimit.Proxy
 	limiter  *httplimit.Limiter
 	lanes    *lanes
@@ -94,7 +94,7 @@ func New(core *server.Server, options Options) (*Bridge, error) {
 	}
 	b.meter = newMeter(b)
 	var err error
-	if b.guard, err = newGuard(options.AllowedHosts, options.AllowedOrigins); err != nil {
+	if b.guard, err = httplimit.NewGuard(options.AllowedHosts, options.AllowedOrigins, "CWI"); err != nil {
 		return nil, err
 	}
 	if b.proxy, err = httplimit.NewProxy(options.ClientIPHeader, slices.Clone(options.TrustedProxies)); err != nil {
@@ -123,7 +123,7 @@ func (b *Bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case reads && serveAsset(w, r): // The page needs its scripts to say why a guard refused it.
 		return
 	}
-	if problem := b.guard.admit(w, r); problem != "" {
+	if problem := b.guard.Admit(w, r); problem != "" {
 		b.refuse(w, http.StatusForbidden, problem)
 		return
 	}
@@ -181,4 +181,12 @@ func (b *Bridge) withinRate(w http.ResponseWriter, r *http.Request) bool {
 			b.limiter.Rate(client), seconds))
 	}
 	return ok
+}
+
+func servePreflight(w http.ResponseWriter) {
+	w.Header().Set("Allow", "POST")
+	w.Header().Set("Access-Control-Allow-Methods", "POST, GET, DELETE")
+	w.Header().Set("Access-Control-Allow-Headers", "Content-Type, Accept, MCP-Protocol-Version, Mcp-Session-Id, Last-Event-ID, Mcp-Method, Mcp-Name")
+	w.Header().Set("Access-Control-Max-Age", "3600")
+	w.WriteHeader(http.StatusNoContent)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"strings"
 )
 
 var errRedirect = errors.New("the backend redirects to another origin, to another method or without end; give the gateway its final URL")
@@ -37,4 +38,11 @@ func (c confined) RoundTrip(r *http.Request) (*http.Response, error) {
 		r.Body.Close()
 	}
 	return nil, errRedirect
+}
+
+func sameOrigin(a, b *url.URL) bool {
+	host := func(u *url.URL) string {
+		return strings.TrimSuffix(u.Host, map[string]string{"http": ":80", "https": ":443"}[u.Scheme])
+	}
+	return a.Scheme == b.Scheme && strings.EqualFold(host(a), host(b))
 }

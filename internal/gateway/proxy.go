@@ -41,6 +41,7 @@ type Options struct {
 type Proxy struct {
 	Options
 	backend  *url.URL
+	guard    httplimit.Guard
 	client   *http.Client
 	bodies   httplimit.Pool
 	sessions sync.Map // of the older transport, by our id
@@ -65,15 +66,17 @@ func New(o Options) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkAllowed(o.AllowedHosts, o.AllowedOrigins); err != nil {
+	guard, err := httplimit.NewGuard(o.AllowedHosts, o.AllowedOrigins, "GATEWAY")
+	if err != nil {
 		return nil, err
 	}
+	guard.Secret, guard.Exposed = o.Secret != "", "Mcp-Session-Id, Retry-After, WWW-Authenticate"
 	o.MaxMessage = cmp.Or(o.MaxMessage, rpc.MaxMessage)
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.DisableCompression = true
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 256, 256
 	transport.MaxResponseHeaderBytes = 256 << 10
-	p := &Proxy{Options: o, backend: backend, client: &http.Client{Transport: transport, CheckRedirect: checkRedirect}}
+	p := &Proxy{Options: o, backend: backend, guard: guard, client: &http.Client{Transport: transport, CheckRedirect: checkRedirect}}
 	p.bodies.Size = bodiesInFlight * int64(o.MaxMessage)
 	p.stopping, p.stop = context.WithCancel(context.Background())
 	return p, nil
@@ -107,7 +110,7 @@ func (p *Proxy) Serve(ctx context.Context, listener net.Listener) error {
 
 // ServeHTTP serves the backend at every path but /health and /.well-known/.
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	switch problem := p.admit(w, r); {
+	switch problem := p.guard.Admit(w, r); {
 	case problem != "":
 		refuse(w, http.StatusForbidden, problem)
 	case r.Method == http.MethodOptions && r.Header.Get("Origin") != "":

@@ -17,10 +17,10 @@ var lastID = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`,\s*"id"\s*:\s*(-?\d+|"[^"\\]*")\s*(?:,\s*"jsonrpc"\s*:\s*"2\.0"\s*)?\}\s*$`)
 })
 
-// findID looks for the id of a message too large or too deep to parse, given
+// FindID looks for the id of a message too large or too deep to parse, given
 // its start and its end, so that the client gets an error instead of waiting
 // for ever. It returns nil rather than guess.
-func findID(head, tail []byte) []byte {
+func FindID(head, tail []byte) []byte {
 	id := rawjson.Member(head, "id")
 	if id == nil {
 		if match := lastID().FindSubmatch(tail[max(0, len(tail)-tailSize):]); match != nil {

@@ -43,11 +43,11 @@ func (m *Message) WantsReply() bool {
 func Parse(data []byte, framing string) (Message, *Error) {
 	data = trim(data)
 	if len(data) > MaxMessage {
-		return Message{ID: findID(data, data)}, tooLarge()
+		return Message{ID: FindID(data, data)}, tooLarge()
 	}
 	if fault := checkJSON(data, framing); fault != nil {
 		if fault.Code == CodeInvalidRequest {
-			return Message{ID: findID(data, nil)}, fault
+			return Message{ID: FindID(data, nil)}, fault
 		}
 		return Message{}, fault
 	}

@@ -111,7 +111,7 @@ func (c *connection) start(ctx context.Context, l line) {
 	go func() {
 		defer close(e.done)
 		if l.tail != nil {
-			e.reply = tooLarge().Reply(findID(l.data, l.tail))
+			e.reply = tooLarge().Reply(FindID(l.data, l.tail))
 		} else if e.reply = c.handle(ctx, l.data); ctx.Err() != nil {
 			e.reply = Reply{Kind: Silent} // The client withdrew the request.
 		}

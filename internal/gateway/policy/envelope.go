@@ -3,11 +3,11 @@ package policy
 import (
 	"bytes"
 	"errors"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
+	"github.com/cwi-mcp/cwi-mcp/internal/rpc"
 )
 
 var errAmbiguous = errors.New("it repeats a member or spells one in another case, so programs would differ on what it says")
@@ -84,17 +84,8 @@ func splice(whole, part, with []byte) []byte {
 	return bytes.Join([][]byte{whole[:start], with, whole[start+len(part):]}, nil)
 }
 
-var lastID = regexp.MustCompile(`,\s*"id"\s*:\s*(-?\d+|"[^"\\]*")\s*(?:,\s*"jsonrpc"\s*:\s*"2\.0"\s*)?\}\s*$`)
-
-// FindID returns the id of a message that cannot be parsed, given its start and
-// its end, so that nobody waits for ever. It returns nil rather than guess.
-func FindID(head, tail []byte) []byte {
-	id := rawjson.Member(trim(head), "id")
-	if match := lastID.FindSubmatch(tail[max(0, len(tail)-512):]); id == nil && match != nil {
-		id = match[1]
-	}
-	return bytes.Clone(usableID(id))
-}
+// FindID is [rpc.FindID] for a buffer that will be reused.
+func FindID(head, tail []byte) []byte { return bytes.Clone(rpc.FindID(trim(head), tail)) }
 
 // IsResponse reports whether a message answers a request, and gives its id.
 func IsResponse(message []byte) (id []byte, ok bool) {

@@ -1,4 +1,4 @@
-package bridge
+package httplimit
 
 import (
 	"fmt"
@@ -12,13 +12,24 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/internal/plain"
 )
 
-// A guard keeps web pages from using a visitor's browser to reach a server on
+// A Guard keeps web pages from using a visitor's browser to reach a server on
 // that visitor's machine or network. A page can post to any address (hence the
 // Origin check), or point its own name at one (hence the Host check).
-type guard struct{ hosts, origins []string }
+type Guard struct {
+	// Secret says that callers must send one. A page cannot know it, so then any
+	// Host passes unless some are listed.
+	Secret bool
+	// Exposed are the headers of a reply that an allowed page may read.
+	Exposed string
 
-func newGuard(hosts, origins []string) (guard, error) {
-	var g guard
+	hosts, origins []string
+	prefix         string
+}
+
+// NewGuard allows these hosts and origins, or any for "*". Its refusals name the
+// settings prefix_ALLOWED_HOSTS and prefix_ALLOWED_ORIGINS.
+func NewGuard(hosts, origins []string, prefix string) (Guard, error) {
+	g := Guard{Exposed: "Retry-After", prefix: prefix}
 	for _, host := range hosts {
 		if host == "" || host != "*" && strings.ContainsAny(host, "/@* ") {
 			return g, fmt.Errorf("the allowed host %q is not a host name; write it like mcp.example.com, or * for any", host)
@@ -39,12 +50,12 @@ func newGuard(hosts, origins []string) (guard, error) {
 	return g, nil
 }
 
-// admit says why r may not be served, or sets the CORS headers that any reply to
+// Admit says why r may not be served, or sets the CORS headers that any reply to
 // it needs.
-func (g guard) admit(w http.ResponseWriter, r *http.Request) (problem string) {
+func (g Guard) Admit(w http.ResponseWriter, r *http.Request) (problem string) {
 	host := hostName(r.Host)
 	if !g.allowsHost(host, r) {
-		return fmt.Sprintf(`the host "%s" is not allowed; the operator can add it to --allowed-hosts (CWI_ALLOWED_HOSTS)`, plain.Short(host))
+		return fmt.Sprintf(`the host "%s" is not allowed; the operator can add it to --allowed-hosts (%s_ALLOWED_HOSTS)`, plain.Short(host), g.prefix)
 	}
 	origin := r.Header.Get("Origin")
 	if origin == "" {
@@ -52,22 +63,22 @@ func (g guard) admit(w http.ResponseWriter, r *http.Request) (problem string) {
 	}
 	w.Header().Add("Vary", "Origin")
 	if !g.allowsOrigin(origin, r.Host) {
-		return fmt.Sprintf(`the origin "%s" is not allowed; the operator can add it to --allowed-origins (CWI_ALLOWED_ORIGINS)`, plain.Short(origin))
+		return fmt.Sprintf(`the origin "%s" is not allowed; the operator can add it to --allowed-origins (%s_ALLOWED_ORIGINS)`, plain.Short(origin), g.prefix)
 	}
 	w.Header().Set("Access-Control-Allow-Origin", origin)
-	w.Header().Set("Access-Control-Expose-Headers", "Retry-After")
+	w.Header().Set("Access-Control-Expose-Headers", g.Exposed)
 	return ""
 }
 
-func (g guard) allowsHost(host string, r *http.Request) bool {
+func (g Guard) allowsHost(host string, r *http.Request) bool {
 	if cannotBeRebound(host) || slices.Contains(g.hosts, host) || slices.Contains(g.hosts, "*") {
 		return true
 	}
 	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
-	return len(g.hosts) == 0 && (local == nil || !local.IP.IsLoopback())
+	return len(g.hosts) == 0 && (g.Secret || local == nil || !local.IP.IsLoopback())
 }
 
-func (g guard) allowsOrigin(origin, hostPort string) bool {
+func (g Guard) allowsOrigin(origin, hostPort string) bool {
 	if slices.Contains(g.origins, "*") {
 		return true
 	}
@@ -83,14 +94,6 @@ func (g guard) allowsOrigin(origin, hostPort string) bool {
 	return slices.Contains(g.origins, page.String()) ||
 		ours && strings.EqualFold(page.Host, hostPort) ||
 		isLoopback(host) && isLoopback(page.Hostname())
-}
-
-func servePreflight(w http.ResponseWriter) {
-	w.Header().Set("Allow", "POST")
-	w.Header().Set("Access-Control-Allow-Methods", "POST, GET, DELETE")
-	w.Header().Set("Access-Control-Allow-Headers", "Content-Type, Accept, MCP-Protocol-Version, Mcp-Session-Id, Last-Event-ID, Mcp-Method, Mcp-Name")
-	w.Header().Set("Access-Control-Max-Age", "3600")
-	w.WriteHeader(http.StatusNoContent)
 }
 
 // parseOrigin returns an origin as a browser would write it.
