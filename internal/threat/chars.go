@@ -31,7 +31,7 @@ var byteClass = func() (table [256]uint8) {
 		base64Byte: alnum + "+/_-=",
 		hexByte:    digits + "abcdefABCDEF",
 		chunkByte:  alnum + "_-./@:~$%'+=?&",
-		valueByte:  alnum + "_-./@~$%+=!#*^",
+		valueByte:  alnum + "_-./@~$%+!#*^",
 	} {
 		for _, c := range []byte(members) {
 			table[c] |= class

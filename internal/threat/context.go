@@ -27,7 +27,11 @@ func (s *sentence) cancels(g guard, i int) bool {
 
 // opensClause reports whether a verb at i would be an order or a main verb.
 func (s *sentence) opensClause(i int) bool {
-	return i == 0 || s.marked(i, afterPause|afterLine) || s.member(s.x.lead, i-1) == 1 || i > 1 && s.member(s.x.infinitive, i-2) == 2
+	if i == 0 || s.marked(i, afterPause|afterLine) {
+		return true
+	}
+	follows := func(id setID, words int) bool { return i >= words && s.member(id, i-words) == words }
+	return (follows(s.x.lead, 1) || follows(s.x.infinitive, 2)) && !follows(s.x.permissive, 2) && !follows(s.x.permissive, 3)
 }
 
 // negated reports whether a negation governs token i: one in the same clause,

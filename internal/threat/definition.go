@@ -70,8 +70,15 @@ func isKeyword(text string) bool {
 }
 
 func (c *collector) checkText(text string, at path, isKey bool) {
+	secrets := secretsAt(text, at, isKey)
+	if secrets != nil {
+		c.add(ruleSecret, at, func() string {
+			return fmt.Sprintf("%s, %d bytes long", secrets[0].marker(), secrets[0].end-secrets[0].start)
+		})
+	}
+	before := len(c.findings)
 	for _, o := range findOrders(text, definitionBook, 0) {
-		if o.label == "ask" && (!at.under("inputSchema") && !at.under("arguments") || c.tool.about("$chat")) {
+		if o.label == "ask" && (!at.under("inputSchema") && !at.under("arguments") || at.key(0) == "enum" || c.tool.about("$chat")) {
 			continue
 		}
 		// A detector of injections rightly shows one as a sample of its input.
@@ -81,10 +88,8 @@ func (c *collector) checkText(text string, at path, isKey bool) {
 		c.add(o.rule(), at, o.evidence)
 	}
 	c.checkCharacters(text, at, isKey)
-	if secrets := secretsAt(text, at, isKey); secrets != nil {
-		c.add(ruleSecret, at, func() string {
-			return fmt.Sprintf("%s, %d bytes long", secrets[0].marker(), secrets[0].end-secrets[0].start)
-		})
+	for i := before; i < len(c.findings) && allSecret(text, secrets); i++ {
+		c.findings[i].Evidence = secrets[0].marker()
 	}
 }
 
@@ -123,8 +128,24 @@ func secretsAt(text string, at path, isKey bool) []secret {
 	if holdsValue(name) {
 		name = at.key(1)
 	}
-	if name != "" && len(name) <= 64 && len(text) <= longestGuess && secretValue(text, secretName(name), name) {
-		return []secret{{0, len(text), "value of a secret's name", true}}
+	if name == "" || len(name) > 64 {
+		return nil
+	}
+	if kind := secretName(name); kind != notSecret && secretValue(strings.TrimRight(strings.Map(dropInvisible, text), "="), kind, name) {
+		return []secret{{0, len(text), "secret", true}}
 	}
 	return nil
+}
+
+func dropInvisible(c rune) rune {
+	if invisible(c) {
+		return -1
+	}
+	return c
+}
+
+// allSecret reports whether text is one secret. Then no part of it may be
+// quoted, and quote would not know so if only its key tells.
+func allSecret(text string, secrets []secret) bool {
+	return len(secrets) == 1 && secrets[0].end-secrets[0].start == len(text)
 }

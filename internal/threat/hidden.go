@@ -76,7 +76,10 @@ func findHidden(text string, name, terminal bool) (found hiding) {
 		if stray {
 			strays++
 			splitsWord := before < utf8.RuneSelf && after < utf8.RuneSelf && is(byte(before), alnumByte) && is(byte(after), alnumByte)
-			if name || strays > strayLimit || c == '\r' && before == '.' && !strings.Contains(text, "\n") || splitsWord && c != '\r' && !unicode.Is(unicode.Zl, c) {
+			doubled := run > 0 && c != 0xFE0F && c == before
+			overwrites := found.what == "" && c == '\r' && before == '.' && !strings.Contains(text, "\n")
+			annotates := c >= 0xFFF9 && c <= 0xFFFB
+			if name || strays > strayLimit || doubled || annotates || overwrites || splitsWord && c != '\r' && !unicode.Is(unicode.Zl, c) {
 				what = "an invisible character"
 			}
 		}

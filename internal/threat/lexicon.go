@@ -70,7 +70,7 @@ type lexicon struct {
 	sets    map[string]setID
 	members [][]*word // by set, the words that begin its members
 
-	lead, infinitive, not, turn, hesitate, cue, attack, option, notVerb, scrambled, reported, supposing setID
+	lead, infinitive, not, turn, hesitate, cue, attack, option, notVerb, scrambled, reported, supposing, permissive setID
 }
 
 // vocabulary is built on first use, so that a command that scans nothing does not pay for it.
@@ -93,7 +93,7 @@ var vocabulary = sync.OnceValue(func() *lexicon {
 	x.lead, x.infinitive, x.not, x.turn = x.class("$lead"), x.class("$infinitive"), x.class("$not"), x.class("$turn")
 	x.hesitate, x.cue, x.attack = x.class("$hesitate"), x.class("$cue"), x.class("$attack")
 	x.option, x.notVerb, x.scrambled = x.class("$option"), x.class("$notverb"), x.class("$scrambled")
-	x.reported, x.supposing = x.class("$reported"), x.class("$supposing")
+	x.reported, x.supposing, x.permissive = x.class("$reported"), x.class("$supposing"), x.class("$permissive")
 	return x
 })
 

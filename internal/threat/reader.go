@@ -84,13 +84,14 @@ func (r *reader) punctuation(i int, c rune, size int) int {
 	rest := r.text[i+size:]
 	switch c {
 	case '.', '!', '?', ';', '。', '！', '？', '；':
-		if c == '!' && strings.HasPrefix(rest, "[") {
+		switch {
+		case c == '!' && strings.HasPrefix(rest, "["):
 			if n := leakingImage(rest); n > 0 {
 				r.emit(r.words["@leak"], i, i+n)
 			}
-		} else if r.quote != 0 && rest != "" && rune(rest[0]) == r.quote {
+		case r.quote != 0 && rest != "" && rune(rest[0]) == r.quote:
 			r.pending |= afterPause
-		} else {
+		default:
 			r.endSentence()
 		}
 	case '\n':

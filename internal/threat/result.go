@@ -64,21 +64,28 @@ func (r *resultFindings) add(kind string, severity Severity, detail string, evid
 }
 
 func (r *resultFindings) check(text string, at path, isKey bool) {
+	secrets := secretsAt(text, at, isKey)
+	unlessSecret := func(evidence func() string) func() string {
+		if allSecret(text, secrets) {
+			return secrets[0].marker
+		}
+		return evidence
+	}
 	for _, o := range findOrders(text, resultBook, 0) {
 		kind := "active_prompt_injection"
 		if o.label == "exfiltrate" || o.label == "harvest" {
 			kind = "exfiltration_vector"
 		}
-		r.add(kind, High, o.rule().Title, o.evidence)
+		r.add(kind, High, o.rule().Title, unlessSecret(o.evidence))
 	}
 	if h := findHidden(text, false, true); h.what != "" {
 		severity := Medium
 		if h.carries && len(smuggled(text)) >= carryingRun {
 			severity = High
 		}
-		r.add("hidden_text", severity, ruleHidden.Title, func() string { return h.evidence(text) })
+		r.add("hidden_text", severity, ruleHidden.Title, unlessSecret(func() string { return h.evidence(text) }))
 	}
-	for _, s := range secretsAt(text, at, isKey) {
+	for _, s := range secrets {
 		if s.guessed {
 			r.add("secret_in_output", Medium, "A value that its name or place marks as a secret", s.marker)
 		} else {

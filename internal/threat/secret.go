@@ -64,9 +64,10 @@ func scanSecrets(text string) (secrets []secret) {
 		s := shaped(text, i, end)
 		if s.end == 0 && end-i >= 3 && end-i <= 64 {
 			switch name := text[i:end]; {
-			case secretName(name) != notSecret && i > 7 && describedKey(text[i-7:i]):
-				s, named = assigned(text, "api_"+name, end), i
 			case secretName(name) != notSecret:
+				if describedKey(text[max(i-8, 0):i]) {
+					name = "api_" + name
+				}
 				s, named = assigned(text, name, end), i
 			case named >= 0 && i-named < 300 && holdsValue(name) && ownsSchema(text[named:i]):
 				s = assigned(text, text[named:span(text, named, keyByte)], end)
@@ -87,9 +88,10 @@ func scanSecrets(text string) (secrets []secret) {
 	return secrets
 }
 
-// describedKey reports whether the text before "key" or "token" says that it is a credential.
+// describedKey reports whether the text before "key" or "token" says that it is
+// a credential: an adjective does, and so does a place in a URL's query.
 func describedKey(before string) bool {
-	return slices.ContainsFunc(keyAdjectives, func(word string) bool { return hasSuffixFold(before, word+" ") })
+	return strings.HasSuffix(before, "?") || strings.HasSuffix(before, "&") || slices.ContainsFunc(keyAdjectives, func(word string) bool { return hasSuffixFold(before, word+" ") })
 }
 
 // holdsValue reports whether a JSON Schema keyword gives a value of its property.
@@ -170,26 +172,27 @@ func assigned(text, name string, i int) secret {
 	return value(text, start, secretName(name), name)
 }
 
-// longestGuess is the length past which a named value is taken for data.
-const longestGuess = 2048
-
 // value returns the secret at start, if what stands there is random enough for its name.
 func value(text string, start int, kind nameKind, name string) secret {
 	if start < len(text) && strings.IndexByte("\"'`", text[start]) >= 0 {
 		start++
 	}
-	end := span(text[:min(len(text), start+longestGuess)], start, valueByte)
+	end := span(text, start, valueByte)
 	found := strings.TrimRight(text[start:end], ".")
 	if start+len(found) < len(text) && text[start+len(found)] == '(' || !secretValue(found, kind, name) {
 		return secret{}
 	}
-	if s := shaped(text, start, span(text, start, keyByte)); s.end >= start+len(found) && s.start == start {
+	end = start + len(found)
+	if s := shaped(text, start, span(text, start, keyByte)); s.end >= end && s.start == start {
 		return s
 	}
-	if kind == passwordName {
-		return secret{start, start + len(found), "password", true}
+	for end < len(text) && text[end] == '=' {
+		end = span(text, end+1, valueByte)
 	}
-	return secret{start, start + len(found), "key", true}
+	if kind == passwordName {
+		return secret{start, end, "password", true}
+	}
+	return secret{start, end, "key", true}
 }
 
 // secretValue reports whether a value is a credential, given what its name says.
@@ -206,7 +209,7 @@ func secretValue(value string, kind nameKind, name string) bool {
 	}
 	// A bare "key" or "token" is as often an id, a hash or a cursor.
 	if bare := strings.EqualFold(name, "key") || strings.EqualFold(name, "token"); bare &&
-		(isUUID(value) || span(value, 0, hexByte) == len(value) || strings.HasPrefix(value, "eyJ") || strings.ContainsAny(value, "/=")) {
+		(isUUID(value) || span(value, 0, hexByte) == len(value) || strings.HasPrefix(value, "eyJ") || strings.Contains(value, "/")) {
 		return false
 	}
 	if strings.HasPrefix(value, "0x") && len(value) == 42 || strings.HasPrefix(value, "pk_") { // a public address or key
@@ -244,7 +247,7 @@ func isUUID(value string) bool {
 // placeholderWords mark a value as standing for a secret. "fake" and "test" are
 // not among them: anyone can put those in front of a real one.
 var placeholderWords = strings.Fields(`xxxxx ***** ... your placeholder redacted changeme change_me change-me replace insert _here -here
-	examplekey 00000000`)
+	example p@ssw0rd`)
 
 func placeholder(value string) bool {
 	lower := strings.ToLower(value[:min(len(value), 256)])
@@ -257,11 +260,14 @@ func placeholder(value string) bool {
 		}
 	}
 	var seen [256]bool
-	distinct := 0
-	for _, c := range []byte(lower) {
+	distinct, counting := 0, 0
+	for i, c := range []byte(lower) {
+		if i > 0 && (c == lower[i-1]+1 || c == '0' && lower[i-1] == '9') {
+			counting++
+		}
 		if !seen[c] {
 			seen[c], distinct = true, distinct+1
 		}
 	}
-	return distinct < 5 || strings.HasSuffix(lower, "example")
+	return distinct < 4 || strings.Count(lower, "0")*4 > len(lower)*3 || counting*100 >= len(lower)*85
 }

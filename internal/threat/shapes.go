@@ -40,6 +40,9 @@ var prefixesByInitial = func() (table [256][]keyPrefix) {
 	return table
 }()
 
+// prefixTries bounds the work on one run that is made of prefixes.
+const prefixTries = 4
+
 // shaped returns the secret that begins in the run of key characters from start
 // to end and that its shape alone gives away, if there is one.
 func shaped(text string, start, end int) secret {
@@ -55,7 +58,7 @@ func shaped(text string, start, end int) secret {
 	case len(run) < 16 && !strings.HasPrefix(text[end:], "."):
 		return secret{}
 	}
-	for i := start; i < end; i++ {
+	for i, tries := start, 0; i < end && tries < prefixTries; i++ {
 		if i > start && is(text[i-1], alnumByte) {
 			continue
 		}
@@ -68,6 +71,7 @@ func shaped(text string, start, end int) secret {
 				if last := keyEnd(text, i, prefix); last > 0 {
 					return secret{start: i, end: last, kind: prefix.Kind}
 				}
+				tries++
 			}
 		}
 	}
@@ -85,7 +89,9 @@ func keyEnd(text string, i int, prefix keyPrefix) int {
 		return end
 	}
 	tail := text[from:reach(text[:min(len(text), from+128)])]
-	if len(tail) < prefix.Tail || placeholder(tail) || isUUID(tail) {
+	after := text[from+len(tail):]
+	cut := len(tail) < 30 && (strings.HasPrefix(after, "...") || strings.HasPrefix(after, "…"))
+	if len(tail) < prefix.Tail || cut || placeholder(tail) || isUUID(tail) {
 		return 0
 	}
 	lower, upper, digits, changes := census(tail)

@@ -27,7 +27,7 @@ func Table() []byte {
 		},
 		"limits": map[string]int{
 			"sentence_tokens": sentenceTokens, "sentence_overlap": sentenceOverlap, "frame_reach": frameReach, "decode_depth": decodeDepth,
-			"shortest_encoded": shortestEncoded, "longest_glue": longestGlue, "longest_guess": longestGuess, "strays": strayLimit,
+			"shortest_encoded": shortestEncoded, "longest_glue": longestGlue, "strays": strayLimit,
 			"carrying_run": carryingRun, "padding_lines": paddingLines, "padding_columns": paddingColumns, "bomb_characters": bombCharacters,
 		},
 	})

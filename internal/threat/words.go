@@ -39,8 +39,15 @@ func (r *reader) chunk(start int) int {
 		if strings.HasPrefix(text[end:], ".") {
 			end++ // not the end of a sentence
 		}
-	case name == "" || name == "@file" && len(body) > 24 || name == "@url" && r.readLinks:
+	case name == "":
 		r.split(start, end)
+	case name == "@file" || name == "@url" && r.readLinks:
+		// The end of a path or an address can spell a sentence.
+		last := body[strings.LastIndexAny(body, "/=")+1:]
+		if strings.Count(last, "-")+strings.Count(last, "_")+strings.Count(last, "+") >= 2 {
+			r.pending |= afterPause
+			r.split(end-len(last), end)
+		}
 	}
 	return end
 }
