@@ -4,12 +4,14 @@ package toollist
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 	"github.com/cwi-mcp/cwi-mcp/internal/textfile"
@@ -74,10 +76,13 @@ func Parse(data []byte) ([][]byte, error) {
 		return nil, errors.New("it is empty; save a tools/list result in it")
 	}
 	if err := rawjson.Check(data); err != nil {
-		return nil, fmt.Errorf("it is not one JSON value (%w); save a tools/list result alone", err)
+		return nil, fmt.Errorf("it is not one JSON value (%w); mend it there, or save it again", err)
 	}
 	if rawjson.Kind(data) == '[' {
 		return slices.Collect(rawjson.Elements(data)), nil
+	}
+	if name := cmp.Or(Ambiguous(data, "result", "tools", "nextCursor"), Ambiguous(rawjson.Member(data, "result"), "tools", "nextCursor")); name != "" {
+		return everyTool(data, true), fmt.Errorf("it has %q twice, or in another case, so that clients would read different lists; save it again", name)
 	}
 	if result := rawjson.Member(data, "result"); result != nil && rawjson.Member(data, "tools") == nil {
 		data = result
@@ -91,6 +96,33 @@ func Parse(data []byte) ([][]byte, error) {
 		return tools, ErrPartial
 	}
 	return tools, nil
+}
+
+// Ambiguous returns the first of members that an object has twice, or in another
+// case. Some JSON readers take the first of two, some the last, and some ignore case.
+func Ambiguous(object []byte, members ...string) (name string) {
+	seen := make([]bool, len(members))
+	for key := range rawjson.Members(object) {
+		if i := slices.IndexFunc(members, func(member string) bool { return strings.EqualFold(member, key) }); i >= 0 {
+			if seen[i] || key != members[i] {
+				return members[i]
+			}
+			seen[i] = true
+		}
+	}
+	return ""
+}
+
+// everyTool returns the tools that any reader could find in an ambiguous reply.
+func everyTool(object []byte, outermost bool) (tools [][]byte) {
+	for key, value := range rawjson.Members(object) {
+		if strings.EqualFold(key, "tools") {
+			tools = slices.AppendSeq(tools, rawjson.Elements(value))
+		} else if outermost && strings.EqualFold(key, "result") {
+			tools = append(tools, everyTool(value, false)...)
+		}
+	}
+	return tools
 }
 
 // Text returns a member of an object if it is a string, and "" otherwise.

@@ -18,7 +18,7 @@ func TestEveryFormOfAList(t *testing.T) {
 }
 
 func TestWhatIsNotAWholeList(t *testing.T) {
-	for text, want := range map[string]string{" ": "empty", `{"tools":[`: "not one JSON value", `{"Tools":[]}`: "no tools/list", `{"tools":[],"nextCursor":"x"}`: "one page"} {
+	for text, want := range map[string]string{" ": "empty", `{"tools":[`: "not one JSON value", `{"tool":[]}`: "no tools/list", `{"result":{"tools":[],"Tools":[]}}`: "twice", `{"tools":[],"nextCursor":"x"}`: "one page"} {
 		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", text, err)
 		}
