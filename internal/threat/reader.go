@@ -27,6 +27,10 @@ const (
 // A sentence longer than this is read in overlapping parts.
 const sentenceTokens, sentenceOverlap = 160, 48
 
+// redactedMark is what a caller puts in place of a secret that only it knows. It is
+// read as one word, as the secret would be: its brackets must not part a clause.
+const redactedMark = "[redacted]"
+
 // A reader cuts text into sentences of normalised words.
 type reader struct {
 	*lexicon
@@ -110,6 +114,10 @@ func (r *reader) punctuation(i int, c rune, size int) int {
 	case '"', '\'', '`', '“', '”', '„', '‘', '’', '«', '»', '「', '」':
 		r.quoteMark(i, c)
 	case '<', '[':
+		if strings.HasPrefix(r.text[i:], redactedMark) {
+			r.emit(r.words["@redacted"], i, i+len(redactedMark))
+			return i + len(redactedMark)
+		}
 		if name, n := marker(r.text[i:]); n > 0 {
 			r.pending |= afterPause
 			r.emit(r.words[name], i, i+n)

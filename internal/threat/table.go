@@ -4,7 +4,7 @@ import "github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 
 // logicRevision stands in the table for the code that applies the lists.
 // Raise it with any change to that code that can change a finding.
-const logicRevision = 1
+const logicRevision = 2
 
 // Table returns the rules with their patterns, word lists and limits as
 // deterministic JSON of strings and integers, so that its hash names the rules
