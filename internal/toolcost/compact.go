@@ -7,11 +7,11 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 )
 
-// compact rewrites JSON as the format's first implementation does, with Python's
+// Compact rewrites JSON as the format's first implementation does, with Python's
 // json.dumps(ensure_ascii=False, separators=(",", ":")). So a server's choice of
 // white space and escapes costs nothing. Unlike Python, it keeps every copy of a
 // repeated member, so that none hides text from the count.
-func compact(value []byte) []byte {
+func Compact(value []byte) []byte {
 	out := make([]byte, 0, len(value))
 	for len(value) > 0 {
 		n := 1

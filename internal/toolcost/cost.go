@@ -63,7 +63,7 @@ func Count(tools [][]byte) Cost {
 	c := Cost{Format: Format, Tokenizer: Tokenizer, CountedAs: countedAs, Tools: []Tool{}}
 	listed := make([][]byte, len(tools))
 	for i, definition := range tools {
-		if listed[i] = compact(definition); rawjson.Kind(listed[i]) != '{' {
+		if listed[i] = Compact(definition); rawjson.Kind(listed[i]) != '{' {
 			continue
 		}
 		tool := countTool(listed[i])

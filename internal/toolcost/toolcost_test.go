@@ -36,7 +36,7 @@ func TestCompactIsPythons(t *testing.T) {
 		`"\u0008\u000C\u001F\n\\\""`:                         `"\b\f\u001f\n\\\""`,
 		`[1.50,1E2,-0,1e-7,1e16,1e400,12345678901234567890]`: `[1.5,100.0,0,1e-07,1e+16,Infinity,12345678901234567890]`,
 	} {
-		if got := string(compact([]byte(given))); got != want {
+		if got := string(Compact([]byte(given))); got != want {
 			t.Errorf("%s gave %s, want %s", given, got, want)
 		}
 	}
@@ -55,7 +55,7 @@ func TestRealListsAgainstPythonsCounts(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, want := CL100K(compact(rawjson.Join(tools))), rawjson.Member(recorded, "tokens_compact"); fmt.Sprint(got) != string(want) {
+		if got, want := CL100K(Compact(rawjson.Join(tools))), rawjson.Member(recorded, "tokens_compact"); fmt.Sprint(got) != string(want) {
 			t.Errorf("%s: %d tokens, want %s", name, got, want)
 		}
 		compared++
