@@ -24,7 +24,9 @@ type greeting struct {
 func (s *Session) greet(ctx context.Context, r request) greeting {
 	began := time.Now()
 	reply, e := s.send(ctx, r)
-	if e == nil && reply.Error != nil {
+	if reply.outage != nil && reply.WrongID {
+		e = reply.outage // It does not show that the request was read.
+	} else if e == nil && reply.Error != nil {
 		e = s.secrets.refused(StatusProtocol, r.method, reply)
 		if e.HTTPStatus != 0 {
 			e.Status = httpFault(e.HTTPStatus, "").Status

@@ -97,7 +97,6 @@ func TestUnusualRepliesAreRead(t *testing.T) {
 		"a byte-order mark": fixed(200, "text/plain", "\ufeff"+goodPage+"\r\n"),
 		"a batch":           jsonReply(200, "["+notice+","+goodPage+"]"),
 		"a null error":      jsonReply(200, `{"id":$ID.0,"error":null,"result":{"tools":[`+oneTool+`],"nextCursor":null}}`),
-		"repeated members":  jsonReply(200, `{"id":0,"id":$ID,"result":1,"result":{"tools":[1,2],"tools":[`+oneTool+`],"nextCursor":""}}`),
 		"events before it": streamReply(": hello\r\n\r\nid: 1\r\ndata:\r\n\r\nevent: ping\r\ndata: x\r\n\r\ndata: junk\r\n\r\ndata: " + notice +
 			"\r\n\r\ndata: {\"id\":99,\"result\":{}}\r\n\r\ndata:" + goodPage + "\r\n\r\n"),
 		"several data lines": streamReply("data: {\rdata: " + goodPage[1:] + "\r\r"),
@@ -171,7 +170,7 @@ func TestErrorRepliesAreToldApart(t *testing.T) {
 		status  int
 		id      string
 		wrongID bool
-	}{{200, "$ID", false}, {200, "null", true}, {200, `"$ID"`, true}, {400, "$ID", false}, {404, "77", true}, {500, "$ID", false}} {
+	}{{200, "$ID", false}, {200, "null", true}, {200, `"$ID"`, true}, {400, "$ID", false}, {404, "77", true}, {500, "$ID", false}, {500, "null", true}, {503, "77", true}} {
 		s := connect(t, Target{URL: listen(t, overriding(t, "x", jsonReply(c.status, `{"id":`+c.id+`,"error":{"code":1}}`)))}, Options{})
 		r, err := s.Call(t.Context(), "x", nil)
 		if err != nil || string(r.Error) != `{"code":1}` || r.Result != nil || r.WrongID != c.wrongID || r.HTTPStatus != c.status {
@@ -277,6 +276,22 @@ func TestCancellingAndClosingEndAWait(t *testing.T) {
 		cancel()
 		if wantError(t, err, StatusClient, "cancelled"); !errors.Is(err, context.Canceled) {
 			t.Errorf("%v does not wrap the context's error", err)
+		}
+	}
+}
+
+func TestAnErrorWith500IsAResponseOnlyToCall(t *testing.T) {
+	t.Parallel()
+	for _, id := range []string{"$ID", "null"} {
+		fault := `{"code":1,"message":"` + strings.Repeat("long ", mostQuoted) + `"}`
+		failing := jsonReply(500, `{"id":`+id+`,"error":`+fault+`}`)
+		for _, method := range []string{"*", "tools/list"} {
+			_, err := read(t, Target{URL: listen(t, overriding(t, method, failing))}, Options{})
+			wantError(t, err, "http-500", "long")
+		}
+		r, err := connect(t, Target{URL: listen(t, overriding(t, "x", failing))}, Options{}).Call(t.Context(), "x", nil)
+		if err != nil || string(r.Error) != fault || r.HTTPStatus != 500 {
+			t.Errorf("id %s: %.80s, %v", id, r.Error, err)
 		}
 	}
 }

@@ -1,12 +1,15 @@
 package mcpclient
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
+	"github.com/cwi-mcp/cwi-mcp/internal/toollist"
 )
 
 // A Kind is something that a server lists. Its value is the member of the
@@ -40,7 +43,8 @@ type List struct {
 }
 
 // List reads every page. With an error it returns what was read so far, which
-// is not the whole list.
+// is not the whole list. If clients could read a reply in several ways, that is
+// an error, and the items of every reading are returned.
 func (s *Session) List(ctx context.Context, k Kind) (List, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, s.limits.ListTime,
 		fail(StatusTimeout, "%s did not reach its last page within %s, which is the limit", k.method(), s.limits.ListTime))
@@ -80,6 +84,13 @@ func (p *pager) next(ctx context.Context) (more bool, e *Error) {
 	} else {
 		p.list.FirstPage = time.Since(began)
 	}
+	if reply.outage != nil {
+		return false, reply.outage
+	}
+	if name := cmp.Or(toollist.Ambiguous(reply.whole, "result"), toollist.Ambiguous(reply.Result, string(p.kind), "nextCursor")); name != "" {
+		p.addEveryReading(reply.whole)
+		return false, fail(StatusProtocol, `the reply to %s is ambiguous: it has "%s" twice or in another case, so clients would differ on what it lists; the server should send it once`, what, s.secrets.quote(name))
+	}
 	if reply.Error != nil {
 		return false, s.secrets.refused(status, what, reply)
 	}
@@ -103,6 +114,8 @@ func (p *pager) next(ctx context.Context) (more bool, e *Error) {
 	if p.bytes += int64(len(reply.Result)); p.bytes > s.limits.ListBytes {
 		return false, fail(StatusTooLarge, "the pages of %s come to more than %s, which is the limit", method, size(s.limits.ListBytes))
 	}
+	p.list.Pages++
+	p.empty++
 	if e := p.add(items); e != nil {
 		return false, e
 	}
@@ -112,9 +125,23 @@ func (p *pager) next(ctx context.Context) (more bool, e *Error) {
 	return true, p.advance(cursor)
 }
 
-func (p *pager) add(items []byte) *Error {
+// addEveryReading adds, up to the limit, the items that any client might find in
+// an ambiguous reply.
+func (p *pager) addEveryReading(reply []byte) {
 	p.list.Pages++
-	p.empty++
+	for outer, result := range rawjson.Members(reply) {
+		if !strings.EqualFold(outer, "result") {
+			continue
+		}
+		for inner, items := range rawjson.Members(result) {
+			if strings.EqualFold(inner, string(p.kind)) && p.add(items) != nil {
+				return
+			}
+		}
+	}
+}
+
+func (p *pager) add(items []byte) *Error {
 	// A copy, so that an item does not keep alive whatever else the reply held.
 	for item := range rawjson.Elements(append([]byte(nil), items...)) {
 		if limit := p.session.limits.Items; len(p.list.Items) == limit {

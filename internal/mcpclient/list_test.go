@@ -82,3 +82,25 @@ func BenchmarkEndlessPager(b *testing.B) {
 		}
 	}
 }
+
+func TestAnAmbiguousListFailsWithEveryItem(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []Kind{Tools, Prompts, Resources, ResourceTemplates} {
+		for members, name := range map[string]string{
+			`"result":{"$k":[1],"$k":[2]}`:                           string(kind),
+			`"result":{"$k":[1],"$K":[2]}`:                           string(kind),
+			`"result":{"$K":[1,2]}`:                                  string(kind),
+			`"result":{"$k":[1]},"result":{"$k":[2]}`:                "result",
+			`"Result":{"$k":[1]},"result":{"$K":[2]}`:                "result",
+			`"result":{"$k":[1,2],"nextCursor":"a","nextCursor":""}`: "nextCursor",
+			`"result":{"$k":[1,2],"NextCursor":"a"}`:                 "nextCursor",
+		} {
+			body := strings.NewReplacer("$k", string(kind), "$K", strings.ToUpper(string(kind))).Replace(`{"id":$ID,` + members + `}`)
+			s := connect(t, Target{URL: listen(t, overriding(t, kind.method(), jsonReply(200, body)))}, Options{})
+			list, err := s.List(t.Context(), kind)
+			if wantError(t, err, StatusProtocol, `"`+name+`" twice`); fmt.Sprintf("%s", list.Items) != "[1 2]" {
+				t.Errorf("%s: %s", body, list.Items)
+			}
+		}
+	}
+}

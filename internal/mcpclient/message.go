@@ -16,8 +16,11 @@ type Response struct {
 	// WrongID marks an error whose id was missing, null or not the request's.
 	WrongID bool
 	// HTTPStatus is the status that the reply came with over streamable HTTP,
-	// and otherwise 0. A JSON-RPC error can come in the body of a 4xx.
+	// and otherwise 0. A JSON-RPC error can come in the body of a 4xx or 5xx.
 	HTTPStatus int
+
+	whole  []byte // the message
+	outage *Error // what a 5xx means to one who needs a result
 }
 
 // A request is a message to send. With id 0 it is a notification.
@@ -42,7 +45,7 @@ func (r request) encode() []byte {
 }
 
 // A message is a server's JSON-RPC message, as slices of its bytes.
-type message struct{ id, method, result, fault []byte }
+type message struct{ whole, id, method, result, fault []byte }
 
 var byteOrderMark = []byte("\ufeff")
 
@@ -51,6 +54,7 @@ func trim(data []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(data, by
 // split takes an object apart, checking nothing. The last of a repeated member
 // counts.
 func split(object []byte) (m message) {
+	m.whole = object
 	for name, value := range rawjson.MemberBytes(object) {
 		switch string(name) {
 		case "id":
@@ -117,7 +121,7 @@ func (m message) number() int64 {
 // id, since a server that could not read a request cannot name it.
 func (m message) answers(id int64) (Response, bool) {
 	ours := m.number() == id
-	return Response{Result: m.result, Error: m.fault, WrongID: !ours}, m.fault != nil || m.result != nil && ours
+	return Response{Result: m.result, Error: m.fault, WrongID: !ours, whole: m.whole}, m.fault != nil || m.result != nil && ours
 }
 
 // longestID bounds the id of a server's request that gets an answer.

@@ -62,6 +62,9 @@ type Options struct {
 	NoSSE       bool // never use the older HTTP+SSE transport
 	UserAgent   string
 	Limits      Limits
+	// Redact hides further secrets in a server's text, before that is cut and put
+	// in an [Error]. It may be nil, and must be safe for concurrent use.
+	Redact func(string) string
 }
 
 func (o Options) withDefaults() Options {

@@ -5,13 +5,16 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/plain"
 )
 
-// secrets are the parts of a target that an error must not repeat, longest
-// first. A server can echo any of them.
-type secrets []string
+// secrets are what an error must not repeat. A server can echo any of them.
+type secrets struct {
+	values []string            // the parts of a target, longest first
+	redact func(string) string // the caller's; may be nil
+}
 
 const (
 	// A header's or query's value shorter than this is a setting such as "1",
@@ -23,8 +26,8 @@ const (
 	mostQuoted = 64 << 10
 )
 
-func secretsOf(t Target) secrets {
-	var s secrets
+func secretsOf(t Target, o Options) secrets {
+	var s []string
 	add := func(shortest int, values ...string) {
 		for _, value := range values {
 			if value = strings.TrimSpace(value); len(value) >= shortest {
@@ -56,7 +59,7 @@ func secretsOf(t Target) secrets {
 		add(shortestVariable, value)
 	}
 	slices.SortStableFunc(s, func(a, b string) int { return len(b) - len(a) })
-	return slices.Compact(s)
+	return secrets{slices.Compact(s), o.Redact}
 }
 
 func basic(user *url.Userinfo) string {
@@ -67,10 +70,19 @@ func basic(user *url.Userinfo) string {
 // hide returns text without the secrets, and with its white space folded.
 func (s secrets) hide(text string) string {
 	var pairs []string
-	for _, secret := range s {
+	for _, secret := range s.values {
 		pairs = append(pairs, secret, "[hidden]")
 	}
-	text = strings.NewReplacer(pairs...).Replace(text[:min(len(text), mostQuoted)])
+	if len(text) >= mostQuoted {
+		// The last word may be a part of a secret, which would not be recognized.
+		text = text[:mostQuoted]
+		if end := strings.LastIndexFunc(text, unicode.IsSpace); end >= 0 {
+			text = text[:end]
+		}
+	}
+	if text = strings.NewReplacer(pairs...).Replace(text); s.redact != nil {
+		text = s.redact(text)
+	}
 	return strings.ToValidUTF8(strings.Join(strings.Fields(text), " "), "\ufffd")
 }
 

@@ -32,9 +32,8 @@ type stdio struct {
 	state         string // how it exited; set before exited is closed
 }
 
-func startStdio(t Target, limits Limits) (*stdio, *Error) {
+func startStdio(t Target, limits Limits, hidden secrets) (*stdio, *Error) {
 	s := &stdio{lines: make(chan []byte), exited: make(chan struct{})}
-	hidden := secretsOf(t)
 	cmd := exec.Command(t.Command[0], t.Command[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stderr, cmd.WaitDelay = t.Dir, environment(os.Environ(), t), &s.stderr, exitTime
 	if err := s.start(cmd); err != nil {
@@ -188,7 +187,9 @@ func (t *tail) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.data = append(t.data, p...); len(t.data) > 2*tailKept {
-		t.data = bytes.Clone(t.data[len(t.data)-tailKept:])
+		// The first word may be a part of a secret, which would not be recognized.
+		kept := t.data[len(t.data)-tailKept:]
+		t.data = bytes.Clone(kept[max(0, bytes.IndexAny(kept, " \t\r\n")):])
 	}
 	return len(p), nil
 }

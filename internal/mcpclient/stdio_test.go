@@ -51,6 +51,9 @@ func play(role string) {
 	case "dies":
 		fmt.Fprint(os.Stderr, strings.Repeat("padding\n", 20_000), "\x1b[31mbad key ", os.Getenv("KEY"), "\n")
 		os.Exit(3)
+	case "tells":
+		fmt.Fprintln(os.Stderr, "bad", strings.Repeat(os.Getenv("A"), 200))
+		os.Exit(3)
 	case "floods":
 		for piece := strings.Repeat(os.Getenv("PIECE"), 1000); ; {
 			fmt.Print(piece)

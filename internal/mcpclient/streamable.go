@@ -82,11 +82,18 @@ func (s *streamable) call(ctx context.Context, r request) (Response, *Error) {
 // for its status.
 func (s *streamable) rejection(f *fetch, response *http.Response, id int64) (Response, *Error) {
 	code, body := response.StatusCode, start(response)
+	if len(body) == mostQuoted && !turnedAway(code) && bytes.HasPrefix(trim(body), []byte("{")) {
+		// An error may be as long as a result. If reading fails, the status is still the news.
+		rest, _ := io.ReadAll(io.LimitReader(response.Body, s.Limits.Response-mostQuoted))
+		body = append(body, rest...)
+	}
 	if messages, e := s.parse(body); e == nil && !turnedAway(code) && !f.demoted {
 		for m := range messages {
 			// Any web framework says {"error":"Not found"}; JSON-RPC has a code.
-			if reply, ok := m.answers(id); ok && hasCode(m.fault) && (code/100 == 4 || !reply.WrongID) {
-				reply.HTTPStatus = code
+			if reply, ok := m.answers(id); ok && hasCode(m.fault) && (code >= http.StatusBadRequest || !reply.WrongID) {
+				if reply.HTTPStatus = code; code >= http.StatusInternalServerError {
+					reply.outage = s.statusFault(f, response, body)
+				}
 				return reply, nil
 			}
 		}

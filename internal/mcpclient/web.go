@@ -34,7 +34,7 @@ func newWeb(t Target, o Options) (*web, *Error) {
 	if err != nil || !fetchable(u) {
 		return nil, fail(StatusClient, "the target is not a valid http:// or https:// URL; write it like https://example.com/mcp")
 	}
-	w := &web{Options: o, secrets: secretsOf(t), url: u, private: http.Header{}}
+	w := &web{Options: o, secrets: secretsOf(t, o), url: u, private: http.Header{}}
 	if u.User != nil {
 		w.private.Set("Authorization", "Basic "+basic(u.User))
 		u.User = nil
