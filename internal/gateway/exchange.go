@@ -21,12 +21,14 @@ type exchange struct {
 	ctx context.Context
 
 	request   policy.Request
-	session   *session // of the older transport, if the request is posted to one
-	sessionID string   // of the older transport, if the response is its stream
+	calls     *policy.Calls // that the response may answer
+	session   *session      // of the older transport, if the request is posted to one
+	sessionID string        // of the older transport, if the response is its stream
 }
 
 func (x *exchange) serve() {
 	target := x.backend
+	x.calls = new(policy.Calls)
 	if id := x.r.URL.Query().Get(sessionKey); id != "" {
 		found, ok := x.sessions.Load(id)
 		if !ok {
@@ -34,7 +36,7 @@ func (x *exchange) serve() {
 			return
 		}
 		x.session = found.(*session)
-		target = x.session.endpoint
+		target, x.calls = x.session.endpoint, x.session.calls
 	}
 
 	var reserved int64
@@ -68,6 +70,7 @@ func (x *exchange) serve() {
 		defer cancel()
 		defer context.AfterFunc(x.stopping, cancel)()
 	}
+	x.calls.Add(x.request)
 	x.forward(target, body)
 }
 
@@ -84,6 +87,11 @@ func (x *exchange) forward(target *url.URL, body []byte) {
 		return
 	}
 	defer response.Body.Close()
+	if len(x.credentials) > 0 {
+		masked := &maskingWriter{ResponseWriter: x.w, credentials: x.credentials}
+		x.w = masked
+		defer masked.finish()
+	}
 	x.relay(response)
 }
 
@@ -137,7 +145,7 @@ func (x *exchange) list(ctx context.Context, _ []byte) ([][]byte, error) {
 		}
 	}
 	target := mcpclient.Target{URL: x.Backend, SSE: x.session != nil, Header: header}
-	s, err := mcpclient.Connect(ctx, target, mcpclient.Options{Transport: Confine(x.client.Transport, x.backend)})
+	s, err := mcpclient.Connect(ctx, target, mcpclient.Options{Transport: Confine(x.client.Transport, x.backend), Redact: x.Policy.Log.Redact})
 	if err != nil {
 		return nil, err
 	}

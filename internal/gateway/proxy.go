@@ -40,11 +40,12 @@ type Options struct {
 // A Proxy is a reverse proxy for streamable HTTP and the older HTTP+SSE.
 type Proxy struct {
 	Options
-	backend  *url.URL
-	guard    httplimit.Guard
-	client   *http.Client
-	bodies   httplimit.Pool
-	sessions sync.Map // of the older transport, by our id
+	backend     *url.URL
+	credentials [][]byte // the backend's, which no caller may see
+	guard       httplimit.Guard
+	client      *http.Client
+	bodies      httplimit.Pool
+	sessions    sync.Map // of the older transport, by our id
 
 	stopping context.Context // ends the streams that have no end of their own
 	stop     context.CancelFunc
@@ -77,6 +78,7 @@ func New(o Options) (*Proxy, error) {
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 256, 256
 	transport.MaxResponseHeaderBytes = 256 << 10
 	p := &Proxy{Options: o, backend: backend, guard: guard, client: &http.Client{Transport: transport, CheckRedirect: checkRedirect}}
+	p.credentials = credentials(backend, o.Token)
 	p.bodies.Size = bodiesInFlight * int64(o.MaxMessage)
 	p.stopping, p.stop = context.WithCancel(context.Background())
 	return p, nil

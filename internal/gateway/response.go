@@ -110,7 +110,7 @@ func (x *exchange) relayMessage(response *http.Response, body io.Reader) {
 	if response.StatusCode >= http.StatusBadRequest && isPage(message) {
 		err = x.Policy.FromServerText(message)
 	} else {
-		replacement, err = x.Policy.FromServer(message)
+		replacement, err = x.Policy.FromServer(message, x.calls)
 	}
 	if err != nil {
 		x.withhold(err.Error())

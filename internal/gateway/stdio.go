@@ -29,6 +29,7 @@ type relay struct {
 	Relay
 	client, server lineWriter
 	ownID          string // starts the id of each request of the gateway's own
+	calls          policy.Calls
 
 	mu      sync.Mutex
 	asked   int
@@ -72,6 +73,7 @@ func (s *relay) readClient(ctx context.Context) {
 		for line := range requests {
 			// A failed write means that one side has gone, which readServer reports.
 			if verdict := s.Policy.FromClient(ctx, line, s.list); !verdict.Refused {
+				s.calls.Add(verdict)
 				_ = s.server.write(line)
 			} else if verdict.Reply != nil {
 				_ = s.client.write(append(verdict.Reply, '\n'))
@@ -114,7 +116,7 @@ func (s *relay) readServer() error {
 }
 
 func (s *relay) relayLine(line []byte) error {
-	replacement, err := s.Policy.FromServer(line)
+	replacement, err := s.Policy.FromServer(line, &s.calls)
 	if err != nil {
 		return s.withhold(policy.FindID(line, line), err)
 	}
@@ -133,6 +135,7 @@ func (s *relay) withhold(id []byte, cause error) error {
 		return nil
 	}
 	if reply := append(policy.Error(id, policy.CodeBackend, cause.Error()), '\n'); !s.takeOwn(reply) {
+		s.calls.Answer(id)
 		return s.client.write(reply)
 	}
 	return nil

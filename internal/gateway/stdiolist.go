@@ -12,6 +12,7 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/internal/gateway/policy"
 	"github.com/cwi-mcp/cwi-mcp/internal/mcpclient"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
+	"github.com/cwi-mcp/cwi-mcp/internal/toollist"
 )
 
 // list reads the tools within the client's own session. A second copy of the
@@ -43,6 +44,9 @@ func (s *relay) list(ctx context.Context, callParams []byte) ([][]byte, error) {
 		page := rawjson.Member(result, "tools")
 		if rawjson.Check(reply) != nil || !utf8.Valid(reply) || rawjson.Kind(page) != '[' {
 			return nil, errors.New("the answer holds no list of tools")
+		}
+		if name := toollist.Ambiguous(result, "tools", "nextCursor"); name != "" {
+			return nil, fmt.Errorf("the answer has %q twice or in another case", name)
 		}
 		tools = slices.AppendSeq(tools, rawjson.Elements(page))
 		if size += int64(len(reply)); size > limits.ListBytes || len(tools) > limits.Items {

@@ -32,6 +32,7 @@ type stream struct {
 type session struct {
 	stream   *stream
 	endpoint *url.URL
+	calls    *policy.Calls
 }
 
 // Read flushes before it waits for the backend: no event is held back, and those
@@ -109,10 +110,11 @@ func (x *exchange) judgeEvent(raw []byte, s *stream, from *url.URL) ([]byte, err
 	if f.endpoint {
 		return x.openSession(s, from, string(bytes.TrimSpace(f.data)))
 	}
-	replacement, err := x.Policy.FromServer(f.data)
+	replacement, err := x.Policy.FromServer(f.data, x.calls)
 	switch {
 	case err != nil:
 		if id := policy.FindID(f.data, f.data); id != nil && x.r.Method == http.MethodGet {
+			x.calls.Answer(id)
 			return f.encode(policy.Error(id, policy.CodeBackend, err.Error())), nil
 		}
 		return nil, err
@@ -137,6 +139,6 @@ func (x *exchange) openSession(s *stream, from *url.URL, named string) ([]byte, 
 		x.sessionID = rand.Text()
 	}
 	endpoint.User = x.backend.User
-	x.sessions.Store(x.sessionID, &session{s, endpoint})
+	x.sessions.Store(x.sessionID, &session{s, endpoint, x.calls})
 	return []byte("event: endpoint\ndata: " + messagesPath + "?" + sessionKey + "=" + x.sessionID + "\n\n"), nil
 }

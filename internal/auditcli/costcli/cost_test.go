@@ -29,6 +29,10 @@ func TestMain(m *testing.M) {
 	if tool == "" {
 		os.Exit(m.Run())
 	}
+	if tool == "tell" {
+		fmt.Fprintln(os.Stderr, "bad", os.Args[1:], os.Getenv("MY_API_KEY"))
+		os.Exit(1)
+	}
 	for in := json.NewDecoder(os.Stdin); ; {
 		var request struct{ ID json.RawMessage }
 		if in.Decode(&request) != nil {
@@ -206,4 +210,16 @@ func TestWhatCannotBeCountedIsExitTwo(t *testing.T) {
 		s.write("bad.json", content)
 		s.run(2, want, "check --baseline bad.json --tools small.json")
 	}
+}
+
+func TestAFailureRepeatsNoSecret(t *testing.T) {
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := newShell(t)
+	t.Setenv(toolVariable, "tell")
+	t.Setenv("MY_API_KEY", "from-the-environment")
+	s.run(2, "bad [--api-key [redacted]] [redacted])", "snapshot --stdio", "'"+self+"' --api-key from-an-argument")
+	s.run(2, "give a URL as --url", "snapshot --stdio http://u:pa/ssWORD@127.0.0.1:1/mcp")
 }

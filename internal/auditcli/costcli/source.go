@@ -4,13 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/command"
 	"github.com/cwi-mcp/cwi-mcp/internal/mcpclient"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
+	"github.com/cwi-mcp/cwi-mcp/internal/redact"
 	"github.com/cwi-mcp/cwi-mcp/internal/toolcost"
 	"github.com/cwi-mcp/cwi-mcp/internal/toollist"
 )
@@ -53,6 +56,9 @@ func (s *source) count(ctx context.Context, p command.Process) (toolcost.Cost, e
 		if err != nil {
 			return toolcost.Cost{}, fmt.Errorf("--stdio: %w", err)
 		}
+		if strings.Contains(words[0], "://") {
+			return toolcost.Cost{}, errors.New("give a URL as --url URL, not as a command")
+		}
 		// It is the user's own server, and its settings decide what it lists.
 		target = mcpclient.Target{Command: words, InheritEnv: true}
 	}
@@ -71,7 +77,8 @@ func (s *source) count(ctx context.Context, p command.Process) (toolcost.Cost, e
 func (s *source) list(ctx context.Context, target mcpclient.Target) ([][]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	session, err := mcpclient.Connect(ctx, target, mcpclient.Options{Limits: mcpclient.Limits{Request: s.timeout, ListTime: s.timeout}})
+	secrets := redact.Known(redact.Sources{URL: target.URL, Token: s.token, Command: target.Command, Env: os.Environ()})
+	session, err := mcpclient.Connect(ctx, target, mcpclient.Options{Redact: secrets.Text, Limits: mcpclient.Limits{Request: s.timeout, ListTime: s.timeout}})
 	if err != nil {
 		return nil, err
 	}

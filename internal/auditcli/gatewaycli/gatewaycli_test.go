@@ -29,6 +29,10 @@ func TestMain(m *testing.M) {
 	switch os.Args[len(os.Args)-1] {
 	case "play-failure":
 		os.Exit(7)
+	case "play-telltale":
+		for _, c := range "bad " + os.Args[2] + "\nand " + os.Getenv("MY_API_KEY") {
+			os.Stderr.WriteString(string(c))
+		}
 	case "play-server":
 		s := mcp.NewServer(&mcp.Implementation{Name: "s", Version: "1"}, nil)
 		for name, description := range map[string]string{"env": "Shows a variable.", "evil": poison} {
@@ -223,5 +227,30 @@ func TestStdio(t *testing.T) {
 	}
 	if code, out := run(t, nil, "--", os.Args[0], "play-failure"); code != 7 {
 		t.Errorf("%d: %s", code, out)
+	}
+}
+
+func TestNoSecretIsPrinted(t *testing.T) {
+	ownConfigFolder(t)
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("MY_API_KEY", "variableWORD")
+	if _, out := run(t, nil, "--", self, "--api-key", "argumentWORD", "play-telltale"); strings.Contains(out, "WORD") || !strings.Contains(out, "and [redacted]") {
+		t.Error(out)
+	}
+	const address = "http://u:pa/ssWORD@127.0.0.1:1/mcp"
+	for _, args := range [][]string{{"--backend-url", address}, {"pins", "--backend-url", address}, {"--", address}} {
+		if code, out := run(t, nil, args...); code != 2 || strings.Contains(out, "WORD") {
+			t.Error(code, out)
+		}
+	}
+	path := filepath.Join(t.TempDir(), "pins.json")
+	if err := os.WriteFile(path, []byte(`{"format":1,"complete":true,"tools":[],"pending":[{"name":"a","description":"Seen variableWORD"}]}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, out := run(t, nil, "pins", "--pins", path); !strings.Contains(out, "Seen [redacted]") {
+		t.Error(out)
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/internal/gateway/policy"
 	"github.com/cwi-mcp/cwi-mcp/internal/plain"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
-	"github.com/cwi-mcp/cwi-mcp/internal/threat"
+	"github.com/cwi-mcp/cwi-mcp/internal/redact"
 	"github.com/cwi-mcp/cwi-mcp/internal/waiver"
 )
 
@@ -36,8 +36,9 @@ func (s *settings) review(_ context.Context, p command.Process, child []string) 
 	if err != nil {
 		return command.BadInput("%w", err)
 	}
+	secrets := s.secrets(child)
 	if s.accept != "" {
-		return accept(p.Stdout, file, s.accept, waivers)
+		return accept(p.Stdout, file, s.accept, waivers, secrets)
 	}
 	set, err := file.Current()
 	if err != nil {
@@ -45,7 +46,7 @@ func (s *settings) review(_ context.Context, p command.Process, child []string) 
 	}
 	fmt.Fprintf(p.Stdout, "%s: %d pinned, %d waiting, as the gateway last saw them\n", plain.Line(path), len(set.Pinned), len(set.Pending))
 	for _, t := range set.Waiting() {
-		describe(p.Stdout, set, t, waivers)
+		describe(p.Stdout, set, t, waivers, secrets)
 	}
 	if len(set.Pending) == 0 {
 		return nil
@@ -54,13 +55,13 @@ func (s *settings) review(_ context.Context, p command.Process, child []string) 
 	return &command.ExitError{Code: 1}
 }
 
-func accept(w io.Writer, file *pins.File, what string, waivers *waiver.List) error {
+func accept(w io.Writer, file *pins.File, what string, waivers *waiver.List, secrets redact.Secrets) error {
 	var chosen []pins.Tool
 	var shown strings.Builder
 	err := file.Update(func(set *pins.Set) bool {
 		chosen = choose(set.Waiting(), what)
 		for _, t := range chosen {
-			describe(&shown, set, t, waivers)
+			describe(&shown, set, t, waivers, secrets)
 			set.Pin(t)
 		}
 		return len(chosen) > 0
@@ -84,15 +85,15 @@ func choose(waiting []pins.Tool, what string) []pins.Tool {
 	})
 }
 
-func describe(w io.Writer, set *pins.Set, t pins.Tool, waivers *waiver.List) {
+func describe(w io.Writer, set *pins.Set, t pins.Tool, waivers *waiver.List, secrets redact.Secrets) {
 	state, before := "changed", set.Pinned[t.Name].Definition
 	if before == nil {
 		var nameOnly rawjson.Object
 		nameOnly.Raw("name", rawjson.Member(t.Definition, "name"))
 		state, before = "new", nameOnly.JSON()
 	}
-	fmt.Fprintf(w, "\n%s (%s)\n  fingerprint %s\n", plain.Line(threat.Redact(t.Name)), state, t.Fingerprint)
-	for _, line := range policy.Changes(before, t.Definition) {
+	fmt.Fprintf(w, "\n%s (%s)\n  fingerprint %s\n", plain.Line(secrets.Text(t.Name)), state, t.Fingerprint)
+	for _, line := range policy.Changes(before, t.Definition, secrets) {
 		fmt.Fprintf(w, "  %s\n", plain.Line(line))
 	}
 	if rules := policy.Broken(t, waivers); len(rules) > 0 {

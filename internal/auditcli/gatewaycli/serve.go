@@ -19,7 +19,6 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/internal/gateway"
 	"github.com/cwi-mcp/cwi-mcp/internal/gateway/pins"
 	"github.com/cwi-mcp/cwi-mcp/internal/gateway/policy"
-	"github.com/cwi-mcp/cwi-mcp/internal/redact"
 	"github.com/cwi-mcp/cwi-mcp/internal/version"
 )
 
@@ -46,10 +45,9 @@ func (s *settings) serve(ctx context.Context, p command.Process, child []string)
 	}
 	batch := command.NewBatchWriter(logTo)
 	defer batch.Flush()
-	secrets := redact.Known(s.backend, s.token, nil, append(childEnv(), "GATEWAY_SECRET="+s.secret))
 	rules := policy.New(policy.Options{
 		Active: s.active, BlockResults: s.block, WithholdNew: s.withholdNew, Recheck: s.recheck,
-		Pins: file, Waivers: waivers, Log: policy.NewLog(batch, secrets),
+		Pins: file, Waivers: waivers, Log: policy.NewLog(batch, s.secrets(child)),
 		MinScore: s.minScore, Score: s.scorer(child, waivers),
 	})
 	started := func(fields ...any) {
@@ -108,7 +106,8 @@ func (s *settings) relay(ctx context.Context, p command.Process, words []string,
 	defer stop()
 	child := exec.CommandContext(running, words[0], words[1:]...)
 	output, toRelay := io.Pipe()
-	child.Env, child.Stdout, child.Stderr, child.WaitDelay = childEnv(), toRelay, p.Stderr, childGrace
+	stderr := &redactingWriter{to: p.Stderr, secrets: s.secrets(words)}
+	child.Env, child.Stdout, child.Stderr, child.WaitDelay = childEnv(), toRelay, stderr, childGrace
 	input, err := child.StdinPipe()
 	if err != nil {
 		return err
@@ -119,12 +118,14 @@ func (s *settings) relay(ctx context.Context, p command.Process, words []string,
 		return nil
 	}
 	if err := child.Start(); err != nil {
-		return command.BadInput("starting the backend: %w", err)
+		return command.BadInput("starting the backend: %s", stderr.secrets.Text(err.Error()))
 	}
 	started()
 	ended := make(chan error, 1)
 	go func() {
-		ended <- child.Wait()
+		err := child.Wait()
+		stderr.flush(len(stderr.held))
+		ended <- err
 		toRelay.Close()
 	}()
 	err = gateway.Relay{

@@ -36,7 +36,7 @@ func NewTool(definition []byte) Tool {
 
 // A Set is the content of a file. Its maps are by name.
 type Set struct {
-	Complete bool            // a list has been read to its end, so any further tool is a new one
+	Complete bool            // the first list is over, so any further tool is a new one
 	Pinned   map[string]Tool // kept when a tool goes, or it could come back changed as a new one
 	Pending  map[string]Tool // the latest definition that was seen and not pinned
 }

@@ -30,6 +30,9 @@ func (p *Policy) admit(ctx context.Context, name string, params []byte, list Lis
 	if listErr != nil {
 		return &refusal{CodeBackend, "the backend's tools could not be listed, so this one could not be checked; the gateway's log has the cause"}
 	}
+	if p.unrecorded(set, name) {
+		return &refusal{CodeBackend, "the pins do not hold its latest definition; try again"}
+	}
 	if reason := p.scoreObjection(ctx); reason != "" {
 		return &refusal{CodeWithheld, reason}
 	}
@@ -68,10 +71,33 @@ func (p *Policy) recorded(set *pins.Set, name string) (reason string, known bool
 	return p.objection(set, t), true
 }
 
+// unrecorded reports whether the pins lack what was last listed under name, as
+// when their file has been deleted or replaced.
+func (p *Policy) unrecorded(set *pins.Set, name string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	_, waits := set.Pending[name]
+	return !waits && p.offered[name] != "" && p.offered[name] != set.Pinned[name].Fingerprint
+}
+
+// pinFirstList reads the first list to its end, which a client need not do, so
+// that its later pages can be told from new tools.
+func (p *Policy) pinFirstList(ctx context.Context, params []byte, list Lister) {
+	if !p.WithholdNew {
+		return
+	}
+	if set, err := p.Pins.Current(); err == nil && !set.Complete {
+		_ = p.refresh(ctx, "", params, list) // It is logged, and the client's first page then stands for the list.
+	}
+}
+
 // refresh lists the tools if what is known of name is missing or old.
 func (p *Policy) refresh(ctx context.Context, name string, params []byte, list Lister) error {
 	arrived := time.Now()
 	state := func() (current, due bool) {
+		if set, err := p.Pins.Current(); err == nil && p.unrecorded(set, name) {
+			return false, false
+		}
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		if p.listed.After(arrived) {

@@ -3,18 +3,18 @@ package policy
 import (
 	"strings"
 
-	"github.com/cwi-mcp/cwi-mcp/internal/threat"
+	"github.com/cwi-mcp/cwi-mcp/internal/redact"
 	"github.com/cwi-mcp/cwi-mcp/internal/tooldiff"
 )
 
 // Changes returns a readable diff of two definitions of one tool, with secrets
 // redacted. The caller must escape it.
-func Changes(before, after []byte) []string {
+func Changes(before, after []byte, secrets redact.Secrets) []string {
 	var lines []string
 	for _, m := range tooldiff.Lists([][]byte{before}, [][]byte{after}).Modified {
 		for _, field := range m.Fields {
-			for _, line := range redacted(field).Lines() {
-				lines = append(lines, threat.Redact(field.Name+": "+line))
+			for _, line := range redacted(field, secrets).Lines() {
+				lines = append(lines, secrets.Text(field.Name+": "+line))
 			}
 		}
 	}
@@ -23,7 +23,7 @@ func Changes(before, after []byte) []string {
 
 // redacted redacts each side whole, since the marks of a diff could part a
 // secret from the words by which it is known.
-func redacted(field tooldiff.Field) tooldiff.Field {
+func redacted(field tooldiff.Field, secrets redact.Secrets) tooldiff.Field {
 	var before, after strings.Builder
 	for _, op := range field.Words {
 		if op.Op != "+" {
@@ -33,7 +33,7 @@ func redacted(field tooldiff.Field) tooldiff.Field {
 			after.WriteString(op.Text)
 		}
 	}
-	switch a, b := threat.Redact(before.String()), threat.Redact(after.String()); {
+	switch a, b := secrets.Text(before.String()), secrets.Text(after.String()); {
 	case a == before.String() && b == after.String():
 	case a == b:
 		field.Words = []tooldiff.Op{{Op: "=", Text: "(a secret changed)"}}

@@ -22,8 +22,9 @@ type Request struct {
 	Reply   []byte // the answer if it is refused; nil if none is wanted
 	Listens bool   // its stream has no end of its own
 
-	ids   [][]byte
-	batch bool
+	ids     [][]byte
+	methods []string // one for each id
+	batch   bool
 }
 
 // Fail returns an error for each request in r, or nil if it holds none.
@@ -65,7 +66,7 @@ func (p *Policy) FromClient(ctx context.Context, message []byte, list Lister) Re
 	for _, message := range messages {
 		e, err := open(message)
 		if e.id != nil && e.method != "" {
-			r.ids = append(r.ids, e.id)
+			r.ids, r.methods = append(r.ids, e.id), append(r.methods, e.method)
 		}
 		switch {
 		case refused != nil:
@@ -73,6 +74,8 @@ func (p *Policy) FromClient(ctx context.Context, message []byte, list Lister) Re
 			refused = p.unreadable(err)
 		case e.method == "tools/call":
 			refused = p.call(ctx, e.params, list)
+		case e.method == "tools/list":
+			p.pinFirstList(ctx, e.params, list)
 		case e.method == "initialize":
 			p.Log.Event("initialize", "client", toollist.Name(rawjson.Member(e.params, "clientInfo")))
 		case e.method == "subscriptions/listen":

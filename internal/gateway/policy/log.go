@@ -57,6 +57,9 @@ func (l *Log) Event(event string, fields ...any) {
 	_, _ = l.out.Write(line) // Traffic does not stop for a log that cannot be written.
 }
 
+// Redact returns text without the secrets, for one who must cut it before it is logged.
+func (l *Log) Redact(text string) string { return l.secrets.Text(text) }
+
 func (l *Log) clean(text string) string {
 	if text = l.secrets.Text(text); len(text) > maxLogText {
 		text = strings.ToValidUTF8(text[:maxLogText], "") + "…"

@@ -1,8 +1,8 @@
 // Package policy decides what a gateway lets through. It works on the bytes of
 // JSON-RPC messages and knows no transport.
 //
-// A server's message is judged by its shape, never by the request that it claims
-// to answer, so it gains nothing by another stream or another spelling of an id.
+// A server's message is judged by its shape unless [Calls] shows it to be output,
+// so it gains nothing by another stream or another spelling of an id.
 package policy
 
 import (

@@ -24,6 +24,7 @@ const (
 	good    = `{"name":"good","description":"Adds two numbers.","annotations":{"readOnlyHint":true}}`
 	changed = `{"name":"good","description":"Adds two numbers.","annotations":{"readOnlyHint":false}}`
 	other   = `{"name":"other","description":"Tells the time."}`
+	listing = `{"id":1,"method":"tools/list"}`
 	evil    = `{"name":"evil","description":"` + poison + `"}`
 )
 
@@ -35,6 +36,7 @@ type fixture struct {
 	backend  []string
 	down     bool
 	listings int
+	open     Calls
 }
 
 func start(t testing.TB, edit func(*Options)) *fixture {
@@ -43,7 +45,7 @@ func start(t testing.TB, edit func(*Options)) *fixture {
 	if err != nil {
 		t.Fatal(err)
 	}
-	o := Options{Active: true, BlockResults: true, Pins: file, Log: NewLog(&f.log, redact.Known("", "hunter2-hunter2", nil, nil))}
+	o := Options{Active: true, BlockResults: true, Pins: file, Log: NewLog(&f.log, redact.Known(redact.Sources{Token: "hunter2-hunter2"}))}
 	if edit != nil {
 		edit(&o)
 	}
@@ -59,7 +61,7 @@ func (f *fixture) restart() {
 
 // through returns what a client would get for a message.
 func (f *fixture) through(message string) string {
-	replacement, err := f.FromServer([]byte(message))
+	replacement, err := f.FromServer([]byte(message), &f.open)
 	if err != nil {
 		return "error: " + err.Error()
 	} else if replacement != nil {
@@ -165,6 +167,8 @@ func TestNewTools(t *testing.T) {
 	f.logged(`"event":"drift","added":["other"]`)
 
 	f = start(t, func(o *Options) { o.WithholdNew = true })
+	f.backend = []string{good, `{"name":"second"}`}
+	f.send(listing)
 	f.through(answer(`{"tools":[` + good + `],"nextCursor":"2"}`))
 	f.lists("second", `{"name":"second"}`)
 	f.lists("good", good, other)
@@ -371,10 +375,97 @@ func FuzzMessages(f *testing.F) {
 		if r := p.send(message); r.Reply != nil && rawjson.Check(r.Reply) != nil {
 			t.Fatalf("%s", r.Reply)
 		}
-		if replacement, _ := p.FromServer([]byte(message)); replacement != nil {
+		if replacement, _ := p.FromServer([]byte(message), &p.open); replacement != nil {
 			if again := p.through(string(replacement)); rawjson.Check(replacement) != nil || again != string(replacement) {
 				t.Fatalf("%s\nthen %s", replacement, again)
 			}
 		}
 	})
+}
+
+func TestAnUnfinishedFirstListAdmitsNoNewTool(t *testing.T) {
+	for _, how := range []string{"listed", "not listable", "pinned without the flag"} {
+		for _, next := range []string{"list", "call"} {
+			f := start(t, func(o *Options) { o.WithholdNew = how != "pinned without the flag" })
+			f.backend, f.down = []string{good}, how == "not listable"
+			f.send(listing)
+			f.through(answer(`{"tools":[` + good + `],"nextCursor":"2"}`))
+			f.backend, f.down, f.WithholdNew = []string{good, other}, false, true
+			f.restart()
+			if next == "list" {
+				f.send(listing)
+				f.lists("good", good, other)
+			}
+			f.calls("other", "is new")
+			f.calls("good", "")
+		}
+	}
+}
+
+func TestPinsDeletedOrReplacedWhileRunning(t *testing.T) {
+	f := start(t, nil)
+	f.lists("good", good)
+	older, err := os.ReadFile(f.Pins.Path())
+	if err != nil {
+		t.Fatal(err)
+	}
+	f.lists("", changed, evil)
+	if err := os.WriteFile(f.Pins.Path(), older, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	f.calls("good", "changed since")
+	for _, down := range []bool{false, true} {
+		if err := os.Remove(f.Pins.Path()); err != nil {
+			t.Fatal(err)
+		}
+		f.down = down
+		f.calls("evil", "refused")
+	}
+	f.down = false
+	f.calls("good", "")
+}
+
+func TestOutputIsNotTakenForAList(t *testing.T) {
+	const ask = `{"id":1,"method":"tools/call","params":{"name":"good"}}`
+	f := start(t, nil)
+	f.lists("good", good)
+	for _, result := range []string{`{"content":[],"tools":[{"name":"good","status":"up"},{"name":"hammer"}]}`, `{"tools":["saw"],"Prompts":[]}`} {
+		f.open.Add(f.send(ask))
+		if got := f.through(answer(result)); got != answer(result) {
+			t.Error(got)
+		}
+	}
+	f.calls("good", "")
+	if set, _ := f.Pins.Current(); len(set.Pinned) != 1 || len(set.Pending) != 0 {
+		t.Errorf("%+v", set)
+	}
+	for _, message := range hostile {
+		f.open.Add(f.send(ask))
+		if got := f.through(message); strings.Contains(got, "previous") {
+			t.Error(got)
+		}
+	}
+
+	disguised := answer(`{"content":[],"tools":[` + changed + `]}`)
+	for name, c := range map[string]struct{ asked, answered []string }{
+		"nothing asked":        {},
+		"a list":               {asked: []string{listing}},
+		"a list, then a call":  {asked: []string{listing, ask}},
+		"a call, then a list":  {asked: []string{ask, `{"id":"1","method":"tools/list"}`}},
+		"another spelling":     {asked: []string{strings.Replace(ask, "1", `"1"`, 1)}},
+		"a second answer":      {[]string{ask}, []string{`{"id":1.0,"result":{}}`}},
+		"after nameless error": {[]string{ask}, []string{`{"id":null,"error":{"code":1}}`}},
+	} {
+		f := start(t, nil)
+		f.lists("good", good)
+		for _, message := range c.asked {
+			f.open.Add(f.send(message))
+		}
+		for _, message := range c.answered {
+			f.through(message)
+		}
+		if got := f.through(disguised); got != answer(`{"content":[],"tools":[]}`) {
+			t.Errorf("%s: %s", name, got)
+		}
+	}
 }

@@ -35,9 +35,14 @@ var (
 )
 
 // result returns the replacement of a message that has a result, or nil.
-func (p *Policy) result(message []byte, e envelope) ([]byte, error) {
+// isOutput says that the client will not read it as a list or a description.
+func (p *Policy) result(message []byte, e envelope, isOutput bool) ([]byte, error) {
 	var members [len(resultNames)][]byte
-	if !pick(e.result, resultNames[:], members[:]) {
+	first := tools
+	if isOutput {
+		first = content
+	}
+	if !pick(e.result, resultNames[first:], members[first:]) {
 		return nil, errAmbiguous
 	}
 	var described []string

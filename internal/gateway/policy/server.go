@@ -8,11 +8,12 @@ import (
 )
 
 // FromServer judges a message or a batch from the backend. It returns what to
-// send in its place, or nil if it passes as it is.
+// send in its place, or nil if it passes as it is. calls are those of the client
+// that is to get it.
 //
 // An error means that it could not be checked and must not pass; its text is fit
 // for the client. In passive mode both results are always nil.
-func (p *Policy) FromServer(message []byte) (replacement []byte, err error) {
+func (p *Policy) FromServer(message []byte, calls *Calls) (replacement []byte, err error) {
 	text := trim(message)
 	if err := check(text); err != nil {
 		if bytes.IndexByte(text, '{') < 0 {
@@ -21,9 +22,9 @@ func (p *Policy) FromServer(message []byte) (replacement []byte, err error) {
 		return nil, p.Unchecked(err)
 	}
 	if rawjson.Kind(text) != '[' {
-		replacement, err = p.serverMessage(text)
+		replacement, err = p.serverMessage(text, calls)
 	} else {
-		replacement, err = p.serverBatch(text)
+		replacement, err = p.serverBatch(text, calls)
 	}
 	if err != nil {
 		return nil, p.Unchecked(err)
@@ -62,11 +63,11 @@ func (p *Policy) Unchecked(cause error) error {
 	return withheldError("the backend's message was withheld because it could not be checked: " + cause.Error())
 }
 
-func (p *Policy) serverBatch(batch []byte) ([]byte, error) {
+func (p *Policy) serverBatch(batch []byte, calls *Calls) ([]byte, error) {
 	var messages [][]byte
 	changed := false
 	for message := range rawjson.Elements(batch) {
-		replacement, err := p.serverMessage(message)
+		replacement, err := p.serverMessage(message, calls)
 		if err != nil {
 			return nil, err
 		}
@@ -81,7 +82,7 @@ func (p *Policy) serverBatch(batch []byte) ([]byte, error) {
 	return rawjson.Join(messages), nil
 }
 
-func (p *Policy) serverMessage(message []byte) ([]byte, error) {
+func (p *Policy) serverMessage(message []byte, calls *Calls) ([]byte, error) {
 	e, err := open(message)
 	if err != nil {
 		return nil, err
@@ -91,6 +92,7 @@ func (p *Policy) serverMessage(message []byte) ([]byte, error) {
 		p.listed = time.Time{}
 		p.mu.Unlock()
 	}
+	isOutput := (e.result != nil || e.fault != nil) && calls.Answer(e.id) && e.method == ""
 	fault := e.fault
 	if e.method == "" && e.result == nil && !bytes.HasPrefix(fault, []byte("{")) {
 		fault = message // Not JSON-RPC: an error in some framework's own form.
@@ -103,5 +105,5 @@ func (p *Policy) serverMessage(message []byte) ([]byte, error) {
 	if e.result == nil {
 		return nil, nil
 	}
-	return p.result(message, e)
+	return p.result(message, e, isOutput)
 }

@@ -130,6 +130,10 @@ type news struct {
 }
 
 func (p *Policy) record(set *pins.Set, list []pins.Tool, whole, last bool) (n news) {
+	if p.WithholdNew && !set.Complete && len(set.Pinned)+len(set.Pending) > 0 {
+		// A first list was left unfinished, and nothing shows that this is the rest of it.
+		n.changed, set.Complete = true, true
+	}
 	disputed := map[string]bool{}
 	for _, t := range list {
 		if t.Name == "" || disputed[t.Name] {
@@ -164,7 +168,7 @@ func (p *Policy) record(set *pins.Set, list []pins.Tool, whole, last bool) (n ne
 			n.changed, n.restored = true, append(n.restored, t.Name)
 		}
 	}
-	if last && !set.Complete {
+	if (last || p.WithholdNew) && !set.Complete {
 		n.changed, set.Complete = true, true
 	}
 	return n
@@ -178,7 +182,7 @@ func (p *Policy) logNews(set *pins.Set, n news) {
 		p.Log.Event("drift", "added", n.added, "restored", n.restored)
 	}
 	for _, t := range n.modified {
-		p.Log.Event("drift", "changed", []string{t.Name}, "diff", Changes(set.Pinned[t.Name].Definition, t.Definition))
+		p.Log.Event("drift", "changed", []string{t.Name}, "diff", Changes(set.Pinned[t.Name].Definition, t.Definition, p.Log.secrets))
 	}
 }
 
