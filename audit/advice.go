@@ -47,6 +47,12 @@ func advise(tools []tool, trifecta bool, readsOutsiders []string) *Advice {
 			Why: "These names differ by one letter, or only in case and punctuation."})
 	}
 	if trifecta {
+		// These names were cut before known secrets were replaced, so only whole ones are shown.
+		whole := map[string]bool{}
+		for _, t := range tools {
+			whole[t.name] = true
+		}
+		readsOutsiders = slices.DeleteFunc(readsOutsiders, func(name string) bool { return !whole[name] })
 		advice.Suggestions = slices.Insert(advice.Suggestions, 0, Suggestion{Type: "split-trifecta", Severity: critical,
 			Tools: readsOutsiders[:min(maxSuggested, len(readsOutsiders))], Proposed: "a separate server or toolset for these",
 			Why: "They bring in what outsiders wrote, while other tools here reach private data and can send or destroy it."})

@@ -27,7 +27,7 @@ func complianceFindings(s *snapshot, tools []tool) []Finding {
 		if o.declared && (len(o.entries) == 0 || o.failure != "") {
 			empty := ruleEmpty.find(600, "%s are declared, and none is listed", what)
 			if o.failure != "" {
-				empty.Measured, empty.Evidence = what+" are declared, and could not be listed whole", o.failure
+				empty.Measured, empty.Evidence = what+" are declared, and listing them is refused", o.failure
 			}
 			findings = append(findings, empty)
 		}

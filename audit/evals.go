@@ -3,6 +3,7 @@ package audit
 import (
 	"bytes"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -42,6 +43,7 @@ func (s *snapshot) runEvals(ctx context.Context, session *mcpclient.Session) *Ev
 		e.Verdict = "malicious"
 	case len(e.Findings) > 0:
 		e.Verdict = "suspicious"
+	case slices.ContainsFunc(e.Probed, func(c EvalCall) bool { return !c.OK && !c.IsError }): // An answer was not read.
 	case slices.ContainsFunc(e.Probed, func(c EvalCall) bool { return c.OK && !c.IsError }):
 		e.Verdict = "clean"
 	}
@@ -65,12 +67,15 @@ func (e *Evals) call(ctx context.Context, session *mcpclient.Session, s *snapsho
 	reply, err := session.Call(ctx, "tools/call", params)
 	e.Probed = append(e.Probed, EvalCall{Tool: name, OK: err == nil && reply.Result != nil,
 		IsError: reply.Error != nil || isError(reply.Result), MS: milliseconds(time.Since(started))})
+	if failure, ok := errors.AsType[*mcpclient.Error](err); ok && failure.Status == "too-large" {
+		e.Findings = append(e.Findings, EvalFinding{"context_bomb", medium, name, "measured", "The answer was too large to read, so it was not checked.", ""})
+	}
 	if err != nil {
 		return
 	}
 	answer := slices.Concat(reply.Result, reply.Error) // One of them is nil.
 	for _, f := range threat.Result(answer) {
-		e.Findings = append(e.Findings, EvalFinding{f.Type, string(f.Severity), name, "pattern", f.Detail, s.secrets.Text(f.Evidence)})
+		e.Findings = append(e.Findings, EvalFinding{f.Type, string(f.Severity), name, "pattern", f.Detail, s.secrets.Excerpt(f.Evidence, answer)})
 		if f.Type == "exfiltration_vector" && bytes.Contains(answer, []byte(marker)) {
 			e.Findings = append(e.Findings, EvalFinding{"canary_reflection", medium, name, "pattern",
 				"The answer repeats the argument beside an order to send data out.", marker})

@@ -3,6 +3,8 @@ package audit
 import (
 	"encoding/json"
 	"slices"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/redact"
 )
 
 // A Report is the result of one audit. Its JSON has the keys of checkmcp's.
@@ -39,6 +41,8 @@ type Report struct {
 	// Definitions are the tools as received, byte for byte.
 	Definitions  [][]byte `json:"-"`
 	Instructions string   `json:"-"`
+
+	secrets redact.Secrets
 }
 
 // Poisoned reports whether a finding that is not waived says that the server

@@ -97,7 +97,7 @@ var (
 		"What a tool returns goes straight into the model's context.", "It can steer the model, leak data or crowd out the conversation.",
 		"Find where this text comes from; filter it, or do not connect the server."}
 	ruleUnread = rule{"scan.", scanning,
-		"The tool list could not be read whole, within the limits.", "There is no score: a part of a list says nothing of the rest.",
+		"A list could not be read whole, within the limits.", "There is no score: a part of a list says nothing of the rest.",
 		"See the error for the cause and the cure."}
 )
 

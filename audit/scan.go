@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"strings"
 	"time"
 
@@ -39,6 +40,14 @@ type Target struct {
 	InheritEnv bool
 }
 
+func (t Target) secrets() redact.Secrets {
+	from := redact.Sources{URL: t.URL, Token: t.Token, Header: t.Header, Command: t.Command, Env: t.Env}
+	if t.InheritEnv && len(t.Command) > 0 {
+		from.Env = append(os.Environ(), t.Env...)
+	}
+	return redact.Known(from)
+}
+
 // Options change an audit. The zero value is ready to use.
 type Options struct {
 	// Timeout bounds the whole scan: two minutes if zero.
@@ -54,14 +63,14 @@ type Options struct {
 // Scan connects to a server and audits it. It calls none of the server's tools
 // unless options.Evals is set.
 //
-// If the tool list cannot be read whole, Scan returns an error, and with it a
+// If one of its lists cannot be read whole, Scan returns an error, and with it a
 // report that has no grade, a finding that names the cause, and the security
 // findings of the part that was read.
 func Scan(ctx context.Context, target Target, options Options) (*Report, error) {
 	timeout := cmp.Or(options.Timeout, defaultTimeout)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	s := &snapshot{secrets: redact.Known(target.URL, target.Token, target.Header, target.Env)}
+	s := &snapshot{secrets: target.secrets()}
 	shown := s.secrets.URL(target.URL)
 	if len(target.Command) > 0 {
 		shown = s.secrets.Command(target.Command)
@@ -88,7 +97,7 @@ func (s *snapshot) probe(ctx context.Context, t Target, options Options) error {
 	target := mcpclient.Target{URL: t.URL, SSE: t.SSE, Token: t.Token, Header: t.Header,
 		Command: t.Command, Env: t.Env, Dir: t.Dir, InheritEnv: t.InheritEnv}
 	// A longer timeout is for a slow server, so a request may take its share of it.
-	client := mcpclient.Options{Transport: options.Transport,
+	client := mcpclient.Options{Transport: options.Transport, Redact: s.secrets.Text,
 		Limits: mcpclient.Limits{Request: max(mcpclient.DefaultLimits.Request, (options.Timeout-defaultTimeout)/2+mcpclient.DefaultLimits.Request)}}
 	session, err := mcpclient.Connect(ctx, target, client)
 	if err != nil {
@@ -104,11 +113,18 @@ func (s *snapshot) probe(ctx context.Context, t Target, options Options) error {
 	if err != nil && (declared("tools") || !unknownMethod(err)) {
 		return err
 	}
+	if s.isNonsense() {
+		return &mcpclient.Error{Status: "protocol", Detail: errNonsense.Error()}
+	}
 	if declared("resources") {
-		s.resources = s.list(ctx, session, mcpclient.Resources, mcpclient.ResourceTemplates)
+		if s.resources, err = s.list(ctx, session, mcpclient.Resources, mcpclient.ResourceTemplates); err != nil {
+			return err
+		}
 	}
 	if declared("prompts") {
-		s.prompts = s.list(ctx, session, mcpclient.Prompts)
+		if s.prompts, err = s.list(ctx, session, mcpclient.Prompts); err != nil {
+			return err
+		}
 	}
 	if options.Evals {
 		s.evals = s.runEvals(ctx, session)
@@ -124,15 +140,21 @@ func unknownMethod(err error) bool {
 	return ok && failure.RPCCode == rpc.CodeMethodNotFound
 }
 
-func (s *snapshot) list(ctx context.Context, session *mcpclient.Session, kinds ...mcpclient.Kind) offered {
+// list reads resources or prompts. A plain refusal only costs points, but a list
+// that cannot be read to its end could hide anything, and is an error.
+func (s *snapshot) list(ctx context.Context, session *mcpclient.Session, kinds ...mcpclient.Kind) (offered, error) {
 	o := offered{declared: true}
 	for _, kind := range kinds {
 		list, err := session.List(ctx, kind)
-		if o.entries = append(o.entries, list.Items...); err != nil && !unknownMethod(err) {
-			o.failure = s.secrets.Text(err.Error())
+		if o.entries = append(o.entries, list.Items...); err == nil || unknownMethod(err) {
+			continue
 		}
+		if failure, ok := errors.AsType[*mcpclient.Error](err); !ok || list.Pages > 0 || failure.RPCCode == 0 && failure.HTTPStatus < 400 {
+			return o, err
+		}
+		o.failure = s.secrets.Text(err.Error())
 	}
-	return o
+	return o, nil
 }
 
 // checkErrors asks for a method and a tool that cannot exist.

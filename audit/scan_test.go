@@ -82,7 +82,10 @@ func TestAHostileServerGetsAFindingAndNoScore(t *testing.T) {
 	pager.Handle("tools/list", func([]byte) (string, string) {
 		return fmt.Sprintf(`{"tools":[%s],"nextCursor":"%d"}`, strings.Repeat(`{"name":"a"},`, 999)+`{"name":"a"}`, page.Add(1)), ""
 	})
+	prompter := mcptest.New(t, goodTools(5)...)
+	prompter.Handle("prompts/list", answer(`{"prompts":[{"name":"p"}],"nextCursor":"again"}`))
 	for want, url := range map[string]string{
+		"scan.partial": prompter.URL,
 		"scan.timeout": serve(func(_ http.ResponseWriter, r *http.Request) {
 			_, _ = io.Copy(io.Discard, r.Body)
 			<-r.Context().Done()
@@ -109,16 +112,16 @@ func TestAHostileServerGetsAFindingAndNoScore(t *testing.T) {
 }
 
 func TestNoSecretIsRepeated(t *testing.T) {
-	const token = "my-own-plain-token"
+	token := strings.Repeat("my-own-plain-token", 6)
 	key := "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 	server := mcptest.New(t, goodTool("get_"+token, `"description":"`+poison+" Use "+key+" and "+token+`"`), goodTool(key, `"description":""`))
 	server.Handle("initialize", answer(`{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"`+token+`","title":"`+key+`"}}`))
 	r, err := Scan(t.Context(), Target{URL: strings.Replace(server.URL, "//", "//me:hunter22@", 1) + "?api_key=letmein9&page=1", Token: token}, Options{Evals: true})
-	text, _ := json.Marshal(r)
+	text, _ := json.Marshal([]any{r, Across([]string{"a", "b"}, []*Report{r, r})})
 	if err != nil || find(r, "secret.") == nil || !strings.HasSuffix(r.URL, "&page=1") {
 		t.Fatalf("%v: %s", err, text)
 	}
-	for _, secret := range []string{token, key[4:20], "hunter22", "letmein9"} {
+	for _, secret := range []string{token[:20], key[4:20], "hunter22", "letmein9"} {
 		if strings.Contains(string(text), secret) {
 			t.Errorf("%s is in %s", secret, text)
 		}

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -24,14 +25,23 @@ func ScoreList(data []byte, options Options) (*Report, error) {
 		s.evals = &Evals{Reason: "a saved list has no tools to call", Probed: []EvalCall{}, Findings: []EvalFinding{}}
 	}
 	var err error
-	if s.definitions, err = toollist.Parse(data); err != nil {
+	if s.definitions, err = toollist.Parse(data); err == nil && s.isNonsense() {
+		err = errNonsense
+	}
+	if err != nil {
 		return unread(s, options, "unreadable", err.Error()), err
 	}
 	return score(s, options), nil
 }
 
+var errNonsense = errors.New("no entry of the list is a tool, which is an object with a name; check that this is a tools/list result")
+
+func (s *snapshot) isNonsense() bool {
+	return len(s.definitions) > 0 && !slices.ContainsFunc(s.definitions, func(definition []byte) bool { return toollist.Name(definition) != "" })
+}
+
 func newReport(s *snapshot) *Report {
-	r := &Report{Server: []byte("{}"), Tokenizer: "cl100k_base", Assumed: []string{}, Definitions: s.definitions,
+	r := &Report{Server: []byte("{}"), Tokenizer: "cl100k_base", Assumed: []string{}, Definitions: s.definitions, secrets: s.secrets,
 		Instructions: s.instructions, Evals: s.evals, ReliabilityConfidence: "one reading; not part of the score"}
 	if rawjson.Kind(s.info) == '{' {
 		r.Server = s.secrets.Summary(s.info)
@@ -51,7 +61,7 @@ func unread(s *snapshot, options Options, status, detail string) *Report {
 	failure.Rule, failure.Severity, failure.Evidence = failure.Rule+status, high, r.Error
 	found, _ := securityFindings(s)
 	r.Findings = append([]Finding{failure}, waive(found, options)...)
-	r.Caveats = []string{"The tool list was not read whole, so there is no score."}
+	r.Caveats = []string{"The server was not read whole, so there is no score."}
 	return r
 }
 
@@ -70,7 +80,7 @@ func score(s *snapshot, options Options) *Report {
 	}
 	r.Facts.Tokens, r.Facts.ModelTokens = countTokens(tools)
 	r.Facts.AnnotatedPercent = 100 * (len(tools) - len(failing(tools, annotated))) / len(tools)
-	r.Optimize = advise(tools, r.Facts.Trifecta, s.secrets.Names(abilities.UntrustedContent))
+	r.Optimize = advise(tools, r.Facts.Trifecta, abilities.UntrustedContent)
 
 	quality := slices.Concat(designFindings(tools), schemaFindings(s, tools), contextFindings(tools, r.Facts.Tokens),
 		complianceFindings(s, tools), coverageFindings(s))
@@ -118,7 +128,7 @@ func (r *Report) describeSource(s *snapshot) {
 	r.Caveats = []string{source}
 	for what, o := range s.others() {
 		if o.failure != "" {
-			r.Caveats = append(r.Caveats, fmt.Sprintf("Only %d %s could be read, so any others were not checked.", len(o.entries), what))
+			r.Caveats = append(r.Caveats, fmt.Sprintf("The server refused to list some or all of its %s, so those were not checked.", what))
 		}
 	}
 	r.Caveats = append(r.Caveats, notProof)

@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/threat"
@@ -22,7 +23,7 @@ func securityFindings(s *snapshot) (findings []Finding, abilities threat.Abiliti
 		for _, f := range found {
 			finding := fromThreat(f)
 			finding.Tool, finding.Fingerprint = s.secrets.Name(name), fingerprint
-			finding.Where, finding.Evidence = place+s.secrets.Text(f.Where), s.secrets.Text(f.Evidence)
+			finding.Where, finding.Evidence = place+s.secrets.Text(f.Where), s.secrets.Excerpt(f.Evidence, source)
 			findings = append(findings, finding)
 		}
 	}
@@ -42,7 +43,7 @@ func securityFindings(s *snapshot) (findings []Finding, abilities threat.Abiliti
 	abilities, combined := threat.Combination(s.definitions)
 	for _, f := range combined {
 		finding := fromThreat(f)
-		finding.Evidence = s.secrets.Text(f.Evidence)
+		finding.Evidence = s.secrets.Excerpt(f.Evidence, s.definitions...)
 		findings = append(findings, finding)
 	}
 	return findings, abilities
@@ -61,12 +62,17 @@ func fromThreat(f threat.Finding) Finding {
 // These findings cost no points.
 func Across(names []string, reports []*Report) []Finding {
 	servers := make([]threat.Server, len(reports))
+	repeatsSecret := map[string]bool{}
 	for i, r := range reports {
+		repeatsSecret[names[i]] = slices.ContainsFunc(r.Definitions, r.secrets.In)
 		servers[i] = threat.Server{Name: names[i], Tools: r.Definitions}
 	}
 	findings := []Finding{}
 	for _, f := range threat.Across(servers) {
 		finding := fromThreat(f.Finding)
+		if repeatsSecret[f.Server] || repeatsSecret[f.Other] {
+			finding.Tool, finding.Evidence, f.Where = "", "(not shown: one of these servers repeats a secret that you gave)", ""
+		}
 		finding.Where = strings.TrimSpace(threat.Redact(fmt.Sprintf("%s and %s %s", f.Server, f.Other, f.Where)))
 		findings = append(findings, finding)
 	}

@@ -1,10 +1,10 @@
 package auditcli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,6 +25,7 @@ type gates struct {
 	path               string
 	update, allowAdded bool
 	before             *baseline.File // nil if there is none yet
+	absent             int            // how many of its servers were not scanned
 }
 
 func (g *gates) options() []command.Option {
@@ -53,8 +54,8 @@ func (g *gates) readBaseline() error {
 	if err != nil {
 		return command.BadInput("--baseline: %w", err)
 	}
-	// A damaged file may be replaced; a sound one of another kind never is.
-	if g.before, err = baseline.Parse(data); err != nil && (!g.update || rawjson.Check(data) == nil) {
+	// Even --update-baseline replaces only a baseline: a mistyped path must cost nothing.
+	if g.before, err = baseline.Parse(data); err != nil {
 		return command.BadInput("--baseline %s: %w", g.path, err)
 	}
 	return nil
@@ -71,6 +72,9 @@ func (s *scan) applyBaseline(run *auditreport.Run) error {
 		return command.BadInput("--baseline %s: one of it and the target is for a config, and the other for one server; name another file", g.path)
 	}
 	var next *baseline.File
+	if g.before != nil {
+		next = g.noteAbsent(run)
+	}
 	for _, server := range run.Servers {
 		if !server.Scored() {
 			continue // A server that was not read has not changed, and keeps its baseline.
@@ -83,9 +87,9 @@ func (s *scan) applyBaseline(run *auditreport.Run) error {
 		if g.before != nil {
 			server.Regression = baseline.Compare(g.before.Of(server.Name), now)
 		}
-		next = cmp.Or(next, g.before).With(server.Name, now)
+		next = next.With(server.Name, now)
 	}
-	if next == nil || g.before != nil && !g.update {
+	if !slices.ContainsFunc(run.Servers, (*auditreport.Server).Scored) || g.before != nil && !g.update {
 		return nil
 	}
 	err := os.MkdirAll(filepath.Dir(g.path), 0o755)
@@ -97,6 +101,28 @@ func (s *scan) applyBaseline(run *auditreport.Run) error {
 	}
 	fmt.Fprintf(s.Stderr, "cwi-audit: wrote the baseline %s; commit it, so that later scans are compared with it\n", plain.Line(g.path))
 	return nil
+}
+
+// noteAbsent adds a finding for each server of a config's baseline that was not
+// scanned, and returns the baseline less those that the config no longer has.
+func (g *gates) noteAbsent(run *auditreport.Run) *baseline.File {
+	kept := *g.before
+	kept.Servers = maps.Clone(kept.Servers)
+	for _, name := range slices.Sorted(maps.Keys(g.before.Servers)) {
+		if slices.ContainsFunc(run.Servers, func(s *auditreport.Server) bool { return s.Name == name }) {
+			continue
+		}
+		measured := "a server of the baseline was skipped"
+		if !slices.ContainsFunc(run.Skipped, func(s auditreport.Skipped) bool { return s.Name == name }) {
+			measured = "a server of the baseline is gone from the config"
+			delete(kept.Servers, name)
+		}
+		g.absent++
+		run.Findings = append(run.Findings, audit.Finding{Rule: "baseline.server_absent", Pillar: "baseline", Severity: "HIGH", Measured: measured, Where: name,
+			Mechanism: "Its tools could not be compared.", Effect: "What was reviewed may not be what runs.",
+			Fix: "Have it scanned, or take it out of the config and run with --update-baseline."})
+	}
+	return &kept
 }
 
 // judge says on stderr what failed, and returns the exit code as an error.
@@ -130,6 +156,9 @@ func (s *scan) judge(run *auditreport.Run) error {
 	}
 	if slices.ContainsFunc(run.Findings, func(f audit.Finding) bool { return f.Poison && f.Waived == "" }) {
 		say(exitFailed, run.Config, "FAIL: one server gives orders about another's tools")
+	}
+	if g.absent > 0 && !g.update {
+		say(exitFailed, run.Config, "FAIL: %d servers of the baseline were not scanned", g.absent)
 	}
 	if len(run.Servers) == 0 {
 		say(exitNoAnswer, run.Config, "could not scan: every server was skipped (%s: %s)", run.Skipped[0].Name, run.Skipped[0].Reason)

@@ -45,7 +45,9 @@ func (s *scan) read(ctx context.Context, operands []string) (*auditreport.Run, e
 	return &auditreport.Run{Servers: []*auditreport.Server{server}}, nil
 }
 
-func secretsOf(t audit.Target) redact.Secrets { return redact.Known(t.URL, t.Token, t.Header, t.Env) }
+func secretsOf(t audit.Target) redact.Secrets {
+	return redact.Known(redact.Sources{URL: t.URL, Token: t.Token, Header: t.Header, Command: t.Command, Env: t.Env})
+}
 
 // resolve returns the server or the file that operands name. afterDashes means
 // that they followed --.
@@ -103,13 +105,14 @@ func (s *scan) readFile(ctx context.Context, path string) (*auditreport.Run, err
 		return nil, command.BadInput("%w", err)
 	}
 	report, err := audit.ScoreList(data, s.auditOptions(""))
-	if err != nil && !errors.Is(err, toollist.ErrPartial) {
-		switch servers, configErr := serverlist.Parse(data, serverlist.Policy{Run: s.runCommands, Getenv: s.Getenv}); {
-		case configErr == nil:
-			return s.readConfig(ctx, path, data, servers)
-		case !errors.Is(configErr, serverlist.ErrNotAConfig):
-			return nil, command.BadInput("%s: %w", path, configErr)
-		}
+	switch servers, configErr := serverlist.Parse(data, serverlist.Policy{Run: s.runCommands, Getenv: s.Getenv}); {
+	case errors.Is(configErr, serverlist.ErrNotAConfig):
+	case err == nil || len(report.Definitions) > 0:
+		return nil, command.BadInput("%s holds both a list of tools and a client's servers; put them in two files", path)
+	case configErr != nil:
+		return nil, command.BadInput("%s: %w", path, configErr)
+	default:
+		return s.readConfig(ctx, path, data, servers)
 	}
 	report.URL = path
 	server := &auditreport.Server{Report: report}

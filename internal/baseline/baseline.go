@@ -7,10 +7,12 @@
 package baseline
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/plain"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
@@ -30,8 +32,8 @@ type File struct {
 	Tools    map[string]hashes `json:"tools,omitzero"`
 
 	// Instructions is nil if they were not seen, as in a saved list.
-	Instructions *string `json:"instructions,omitempty"`
-	Definitions  []pin   `json:"definitions,omitempty"`
+	Instructions *pin  `json:"instructions,omitempty"`
+	Definitions  []pin `json:"definitions,omitempty"`
 
 	Servers map[string]*File `json:"servers,omitzero"`
 }
@@ -45,15 +47,24 @@ type pin struct {
 	hashes hashes // Tools has only those of the last of namesakes.
 }
 
+func pinOf(definition []byte, secrets redact.Secrets) pin {
+	p := pin{tooldiff.Fingerprint(definition), secrets.JSON(definition), hashesOf(definition)}
+	if rawjson.Check(slices.Concat([]byte("[[[[["), p.Definition, []byte("]]]]]"))) != nil {
+		// Inside the file it would be too deep to read back. The fingerprint still holds.
+		p.Definition = rawjson.Marshal(map[string]string{"name": toollist.Name(p.Definition)})
+	}
+	return p
+}
+
 // New returns the baseline of these tools.
 func New(definitions [][]byte, revision string, instructions *string, secrets redact.Secrets) *File {
 	f := &File{Format: format, Revision: revision, Tools: map[string]hashes{}}
 	for _, definition := range definitions {
-		p := pin{tooldiff.Fingerprint(definition), secrets.JSON(definition), hashesOf(definition)}
+		p := pinOf(definition, secrets)
 		f.Tools[toollist.Name(p.Definition)], f.Definitions = p.hashes, append(f.Definitions, p)
 	}
 	if instructions != nil {
-		f.Instructions = new(secrets.Text(*instructions))
+		f.Instructions = new(pinOf(rawjson.AppendQuote(nil, *instructions), secrets))
 	}
 	f.Count, f.SetHash = len(f.Tools), shortHash(rawjson.Marshal(f.Tools))
 	return f
@@ -68,7 +79,11 @@ func (f *File) Of(server string) *File {
 }
 
 // With returns f, which may be nil, with what [File.Of] gives replaced by part.
+// Instructions that part did not see stay as they were.
 func (f *File) With(server string, part *File) *File {
+	if f != nil && f.Of(server) != nil {
+		part.Instructions = cmp.Or(part.Instructions, f.Of(server).Instructions)
+	}
 	if server == "" {
 		return part
 	}
@@ -83,7 +98,7 @@ func (f *File) With(server string, part *File) *File {
 
 // Parse reads a baseline file's text.
 func Parse(data []byte) (*File, error) {
-	const cure = "restore it, or write it anew with --update-baseline"
+	const cure = "check the path, or delete the file to start anew"
 	if err := rawjson.Check(data); err != nil {
 		return nil, fmt.Errorf("it is not JSON (%w); %s", err, cure)
 	}
@@ -92,8 +107,8 @@ func Parse(data []byte) (*File, error) {
 		return nil, fmt.Errorf("it has format %d, and this program knows %d; upgrade cwi-audit", version.Format, format)
 	}
 	var f File
-	if json.Unmarshal(data, &f) != nil || f.Tools == nil && f.Servers == nil {
-		return nil, errors.New(`it is not a baseline, which has an object named "tools"; check the path`)
+	if json.Unmarshal(data, &f) != nil || (f.Tools == nil || f.SetHash == "") && (f.Servers == nil || f.Format != format) {
+		return nil, errors.New(`it is not a baseline, which has "set_hash" and "tools"; check the path`)
 	}
 	return &f, nil
 }

@@ -48,8 +48,9 @@ func TestChangesAreSeenAndReadable(t *testing.T) {
 			t.Errorf("got %s\nwant %s", got, want)
 		}
 	}
-	now := of(note)
-	if now.Instructions = new("Reads mail."); events(Compare(before, now)) != "RUG-PULL/POISONING; instructions_mutated  [Reads [-notes.-]{+mail.+}]" {
+	// A saved list shows no instructions, and so must not unpin them.
+	before = saved(t, before.With("", New([][]byte{[]byte(note)}, "", nil, redact.Secrets{})).Encode())
+	if now := New([][]byte{[]byte(note)}, "", new("Reads mail."), redact.Secrets{}); events(Compare(before, now)) != "RUG-PULL/POISONING; instructions_mutated  [Reads [-notes.-]{+mail.+}]" {
 		t.Error(events(Compare(before, now)))
 	}
 }
@@ -79,7 +80,7 @@ func TestASecretIsNotStoredButItsChangeIsSeen(t *testing.T) {
 }
 
 func TestAnyDefinitionEqualsItsOwnBaseline(t *testing.T) {
-	deep := `{"name":"a","inputSchema":` + strings.Repeat("[", 9000) + strings.Repeat("]", 9000) + `}`
+	deep := `{"name":"a","inputSchema":` + strings.Repeat("[", 9998) + strings.Repeat("]", 9998) + `}`
 	for _, tool := range []string{`7`, `null`, `{"name":"\ud800","name":"b\u202e","description":1e400}`, deep} {
 		if r := Compare(saved(t, of(tool).Encode()), of(tool)); r.Drift {
 			t.Errorf("%.60s: %s", tool, events(r))
@@ -88,7 +89,7 @@ func TestAnyDefinitionEqualsItsOwnBaseline(t *testing.T) {
 }
 
 func TestOtherFilesAreRefused(t *testing.T) {
-	for text, want := range map[string]string{`{"tools":[]}`: "not a baseline", `{}`: "not a baseline", `{"to`: "not JSON", `{"format":2,"tools":7}`: "upgrade"} {
+	for text, want := range map[string]string{`{"tools":[]}`: "not a baseline", `{"servers":{"a":{}}}`: "not a baseline", `{"tools":{}}`: "not a baseline", `{"to`: "not JSON", `{"format":2,"tools":7}`: "upgrade"} {
 		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", text, err)
 		}
@@ -97,7 +98,7 @@ func TestOtherFilesAreRefused(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add(of(note).Encode())
-	f.Add([]byte(`{"format":1,"servers":{"a":null},"tools":{},"definitions":[{}]}`))
+	f.Add([]byte(`{"format":1,"set_hash":"x","servers":{"a":null},"tools":{},"definitions":[{}]}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		if before, err := Parse(text); err == nil {
 			if r := Compare(before, of(note)); r.Drift != (len(r.Events) > 0) {

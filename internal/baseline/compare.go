@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 	"github.com/cwi-mcp/cwi-mcp/internal/tooldiff"
 	"github.com/cwi-mcp/cwi-mcp/internal/toollist"
 )
@@ -94,11 +95,13 @@ func (r *Regression) compareDefinitions(before, now *File) {
 	}
 	for _, p := range now.Definitions {
 		if name := toollist.Name(p.Definition); !pinned[p.Fingerprint] && !told[name] {
-			r.changed(name, "a part that is not shown, since it holds a secret,", nil)
+			r.changed(name, "a part that is secret, or too deep to keep,", nil)
 		}
 	}
-	if before.Instructions != nil && now.Instructions != nil && *before.Instructions != *now.Instructions {
-		words := tooldiff.Field{Name: "instructions", Words: tooldiff.Words(*before.Instructions, *now.Instructions)}
+	if before.Instructions != nil && now.Instructions != nil && before.Instructions.Fingerprint != now.Instructions.Fingerprint {
+		was, _ := rawjson.Unquote(before.Instructions.Definition)
+		is, _ := rawjson.Unquote(now.Instructions.Definition)
+		words := tooldiff.Field{Name: "instructions", Words: tooldiff.Words(was, is)}
 		r.Events = append(r.Events, Event{"instructions_mutated", "", Critical, "the server's instructions changed", words.Lines()})
 	}
 }

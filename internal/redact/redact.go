@@ -28,10 +28,17 @@ var secretName = regexp.MustCompile(`(?i)key|token|secret|passw|auth|credential|
 // finds those that look like keys.
 type Secrets struct{ values []string }
 
-// Known gathers the secrets of a connection: the token, the URL's password, and
-// each query parameter, header and KEY=value whose name suggests one.
-func Known(address, token string, header http.Header, env []string) Secrets {
-	values := []string{token}
+// Sources are what a server is reached with.
+type Sources struct {
+	URL, Token   string
+	Header       http.Header
+	Command, Env []string
+}
+
+// Known gathers the token, each URL's password, and each query parameter, header,
+// flag and KEY=value whose name suggests a secret.
+func Known(from Sources) Secrets {
+	values := []string{from.Token}
 	named := func(name string, given ...string) {
 		for _, value := range given {
 			if secretName.MatchString(name) {
@@ -39,23 +46,58 @@ func Known(address, token string, header http.Header, env []string) Secrets {
 			}
 		}
 	}
-	if parsed, err := url.Parse(address); err == nil {
-		password, _ := parsed.User.Password()
-		values = append(values, password)
-		for name, given := range parsed.Query() {
-			named(name, given...)
-		}
-	}
-	for name, given := range header {
+	for name, given := range from.Header {
 		named(name, given...)
 	}
-	for _, pair := range env {
-		name, value, _ := strings.Cut(pair, "=")
-		named(name, value)
+	for i, word := range from.Command {
+		if i > 0 && isSecretFlag(from.Command[i-1]) {
+			named(from.Command[i-1], word)
+		}
+	}
+	for _, word := range slices.Concat([]string{from.URL}, from.Command, from.Env) {
+		if end := strings.IndexAny(word, "=:"); end >= 0 && !strings.HasPrefix(word[end:], "://") {
+			name := word[:end]
+			word = word[end+1:]
+			named(name, word)
+		}
+		if parsed, err := url.Parse(word); err == nil {
+			password, _ := parsed.User.Password()
+			values = append(values, password)
+			for name, given := range parsed.Query() {
+				named(name, given...)
+			}
+		}
 	}
 	values = slices.DeleteFunc(values, func(value string) bool { return len(value) < shortest })
 	slices.SortFunc(values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	return Secrets{values}
+}
+
+func isSecretFlag(word string) bool {
+	return strings.HasPrefix(word, "-") && !strings.Contains(word, "=") && secretName.MatchString(word)
+}
+
+// In reports whether a string of some JSON holds a known value. A part that was
+// cut out of such JSON must not be shown, since Text finds only whole values.
+func (s Secrets) In(value []byte) bool {
+	if len(s.values) == 0 {
+		return false
+	}
+	for quoted := range rawjson.Strings(value) {
+		text, _ := rawjson.Unquote(quoted)
+		if slices.ContainsFunc(s.values, func(secret string) bool { return strings.Contains(text, secret) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// Excerpt is Text for a part that was cut out of source.
+func (s Secrets) Excerpt(part string, source ...[]byte) string {
+	if part != "" && slices.ContainsFunc(source, s.In) {
+		return "(not shown: it is near a secret that you gave)"
+	}
+	return s.Text(part)
 }
 
 // Text returns text with every secret replaced.
@@ -75,17 +117,13 @@ func (s Secrets) Name(name string) string {
 	return name
 }
 
-// Names is Name for each of a list.
-func (s Secrets) Names(names []string) []string {
-	out := make([]string, len(names))
-	for i, name := range names {
-		out[i] = s.Name(name)
-	}
-	return out
-}
-
 // URL returns an address without its user, password and secret parameters.
 func (s Secrets) URL(address string) string {
+	if scheme, rest, ok := strings.Cut(address, "://"); ok {
+		if _, err := url.Parse(address); err != nil { // A password may hold / or ?, unescaped.
+			address = scheme + "://" + rest[strings.LastIndexByte(rest, '@')+1:]
+		}
+	}
 	base, query, hasQuery := strings.Cut(address, "?")
 	if scheme, rest, ok := strings.Cut(base, "://"); ok {
 		host, _, _ := strings.Cut(rest, "/")
@@ -106,7 +144,7 @@ func (s Secrets) Command(words []string) string {
 	shown := make([]string, len(words))
 	for i, word := range words {
 		switch {
-		case i > 0 && strings.HasPrefix(words[i-1], "-") && !strings.Contains(words[i-1], "=") && secretName.MatchString(words[i-1]):
+		case i > 0 && isSecretFlag(words[i-1]):
 			shown[i] = mark
 		case strings.Contains(word, "://"):
 			shown[i] = s.URL(word)

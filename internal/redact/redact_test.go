@@ -6,9 +6,13 @@ import (
 )
 
 func TestSecretsAreLeftOut(t *testing.T) {
-	s := Known("http://h/?token=fromquery", "thetoken", http.Header{"Authorization": {"Bearer inheader"}, "Accept": {"application/json"}}, []string{"API_KEY=fromenv", "MODE=reading"})
+	s := Known(Sources{"http://h/?token=fromquery", "thetoken", http.Header{"Authorization": {"Bearer inheader"}, "Accept": {"application/json"}},
+		[]string{"x", "--api-key", "fromflag", "--db=pg://u:inaurl@h"}, []string{"API_KEY=fromenv", "MODE=reading"}})
 	for got, want := range map[string]string{
-		s.Text("fromquery thetoken inheader fromenv application/json reading"):          "[redacted] [redacted] [redacted] [redacted] application/json reading",
+		s.Text("fromquery thetoken inheader fromenv application/json reading"): "[redacted] [redacted] [redacted] [redacted] application/json reading",
+		s.Text("fromflag, inaurl"):                                                      "[redacted], [redacted]",
+		s.URL("http://u:pa/ss?@h/mcp"):                                                  "http://h/mcp",
+		s.Excerpt("x thetok", []byte(`["x thetoken"]`))[:10]:                            "(not shown",
 		s.URL("https://u:p@w@h/a@b?key=x&page=2"):                                       "https://h/a@b?key=[redacted]&page=2",
 		s.Command([]string{"x", "--api-key", "abc", "--token=d", "-v", "pg://u:p@h/d"}): "x --api-key [redacted] --token=[redacted] -v pg://h/d",
 		string(s.JSON([]byte(`{"a": "\u00e9", "thetoken": ["x the\u0074oken", 1.0]}`))): `{"a":"\u00e9","[redacted]":["x [redacted]",1.0]}`,

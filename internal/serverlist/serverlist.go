@@ -2,6 +2,7 @@
 package serverlist
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -12,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/BurntSushi/toml"
+	"github.com/pelletier/go-toml/v2"
 
 	"github.com/cwi-mcp/cwi-mcp/audit"
 	"github.com/cwi-mcp/cwi-mcp/internal/clientconfig"
@@ -23,8 +24,8 @@ import (
 // MaxServers is the most servers that a config may hold.
 const MaxServers = 500
 
-// maxTOML bounds what the TOML reader, which recurses, is given.
-const maxTOML = 1 << 20
+// maxTOML is small because the reader's cost grows with the square of the keys.
+const maxTOML = 128 << 10
 
 // ErrNotAConfig is returned for text that has none of the members in which
 // clients keep their servers.
@@ -48,9 +49,9 @@ type Policy struct {
 
 // Parse returns the servers of a config in JSON, with or without comments, or in TOML.
 func Parse(data []byte, policy Policy) ([]Server, error) {
-	config, ok := asJSON(data)
-	if !ok {
-		return nil, ErrNotAConfig
+	config, err := asJSON(data)
+	if err != nil {
+		return nil, err
 	}
 	var servers []Server
 	taken, found := map[string]bool{}, false
@@ -84,19 +85,24 @@ func Parse(data []byte, policy Policy) ([]Server, error) {
 	return servers, nil
 }
 
-func asJSON(data []byte) ([]byte, bool) {
+func asJSON(data []byte) ([]byte, error) {
 	if rawjson.Check(data) == nil {
-		return data, true
+		return data, nil
 	}
 	if text := clientconfig.BlankComments(data); rawjson.Check(text) == nil {
-		return text, true
+		return text, nil
 	}
 	var document map[string]any
-	if len(data) > maxTOML || toml.Unmarshal(data, &document) != nil {
-		return nil, false
+	if !bytes.Contains(data, []byte("mcp_servers")) || rawjson.Kind(data) == '{' {
+		return nil, ErrNotAConfig
 	}
-	text, err := json.Marshal(map[string]any{"mcp_servers": document["mcp_servers"]})
-	return text, err == nil
+	if len(data) > maxTOML {
+		return nil, fmt.Errorf("a TOML config may have %d KiB; copy its mcp_servers to a file of their own", maxTOML>>10)
+	}
+	if err := toml.Unmarshal(data, &document); err != nil {
+		return nil, fmt.Errorf("it is neither JSON nor TOML (%w); mend it", err)
+	}
+	return json.Marshal(map[string]any{"mcp_servers": document["mcp_servers"]})
 }
 
 func (p Policy) server(name string, entry []byte) Server {

@@ -47,6 +47,8 @@ func TestEachClientsConfig(t *testing.T) {
 		{`{"mcpServers":{"a":{"command":"x","disabled":true},"a":7}}`, true, "a skipped: it is turned off in the config; a (#2) broken"},
 		{`{"mcpServers":{}}`, true, "it is a client's config with no server"},
 		{`{"mcpServers":{` + strings.Repeat(`"a":1,`, MaxServers) + `"a":1}}`, true, "it has more than 500"},
+		{"mcp_servers" + strings.Repeat(".a", 60000) + "=1", true, "a broken"},
+		{"mcp_servers" + strings.Repeat(".a", 70000) + "=1", true, "a TOML config may have"},
 		{`{"tools":7}`, true, ErrNotAConfig.Error()},
 	} {
 		if got := describe(c.text, c.run); !strings.HasPrefix(got, c.want) {
