@@ -1,0 +1,111 @@
+package toollog
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
+	"github.com/cwi-mcp/cwi-mcp/internal/testenv"
+)
+
+func list(text string) [][]byte { return slices.Collect(rawjson.Elements([]byte(text))) }
+
+// outcome is a digest, or the code of a refusal.
+func outcome(d Document, err error) string {
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return refusal.Code
+	}
+	return d.Digest
+}
+
+func TestTheVectors(t *testing.T) {
+	codes := strings.NewReplacer("TSD-TOOL", CodeSubject, "TSD-TEXT", CodeSubject, "TSD-NAME", CodeSubject, "TSD-NUMBER", CodeNumber)
+	count := 0
+	for _, name := range []string{"mtl-digest.jsonl", "published-digests.jsonl"} {
+		text, err := os.ReadFile(testenv.Shared(t, "vectors/toollog/"+name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for line := range bytes.Lines(text) {
+			var v struct{ Name, Expected, Digest, Extras string }
+			if err := json.Unmarshal(line, &v); err != nil {
+				t.Fatal(err)
+			}
+			tools := list(string(rawjson.Member(line, "tools")))
+			got, want := outcome(ToolSet(tools)), codes.Replace(v.Expected+v.Digest)
+			if count++; got != want && (want != "" || !strings.HasPrefix(got, "MTL-")) {
+				t.Errorf("%s: got %s, want %s", v.Name, got, want)
+			}
+			if got, want := outcome(Extras(tools)), codes.Replace(v.Extras); v.Digest != "" && got != want {
+				t.Errorf("%s: the extras give %s, want %s", v.Name, got, want)
+			}
+		}
+	}
+	if count != 58 {
+		t.Errorf("%d vectors", count)
+	}
+}
+
+func TestEdges(t *testing.T) {
+	nested := func(levels int) string {
+		return `{"name":"a","inputSchema":` + strings.Repeat(`{"a":`, levels-3) + `{}` + strings.Repeat("}", levels-3) + `}`
+	}
+	const bare = `[{"description":"","inputSchema":{},"name":"a"}]`
+	for tools, want := range map[string]string{
+		`{"name":"a","Description":"x","description":7,"inputSchema":[1e400],"outputSchema":null,"\ud800":1}`: bare,
+		`{"name":"a","inputSchema":{"n":1e400},"inputSchema":{}}`:                                             bare,
+		`{"name":"a","inputSchema":{"n":"\ud800","\u006e":1e-400}}`:                                           `[{"description":"","inputSchema":{"n":0},"name":"a"}]`,
+		`{"name":"a","inputSchema":{"\ud800":1,"\ufffd":2}}`:                                                  CodeSubject,
+		`{"name":"a","description":"` + "\xff" + `"}`:                                                         CodeSubject,
+		`{"name":"a"},{"name":"a","inputSchema":{"n":-1e999}}`:                                                CodeNumber,
+		nested(513): CodeSubject,
+	} {
+		d, err := ToolSet(list("[" + tools + "]"))
+		if got := outcome(Document{Digest: string(d.JSON)}, err); got != want {
+			t.Errorf("%.80s: got %.80s", tools, got)
+		}
+	}
+	if _, err := ToolSet(list("[" + nested(512) + "]")); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestPaddingCannotHideAFlippedHint(t *testing.T) {
+	padded := `[{"name":"a","_meta":{"pad":"` + strings.Repeat("x", 1<<20) + `"},"annotations":{"readOnlyHint":true}}]`
+	if outcome(Extras(list(padded))) == outcome(Extras(list(strings.Replace(padded, "true", "false", 1)))) {
+		t.Error("the digests are equal")
+	}
+}
+
+func TestOrderAndLayoutChangeNoDigest(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	tools := list(`[{"name":"b","title":"B"},{"name":"a","description":"2"},{"name":"a","description":"1","inputSchema":{"z":1.50,"a":[{}]}},{"name":"\ud83d\ude00"},{"name":"\ue000","x":null}]`)
+	want := outcome(ToolSet(tools)) + outcome(Extras(tools))
+	for range 50 {
+		random.Shuffle(len(tools), func(i, j int) { tools[i], tools[j] = tools[j], tools[i] })
+		i := random.IntN(len(tools))
+		tools[i] = rawjson.AppendIndent(nil, rawjson.AppendCompact(nil, tools[i]), random.IntN(3))
+		if got := outcome(ToolSet(tools)) + outcome(Extras(tools)); got != want {
+			t.Fatalf("%s", tools)
+		}
+	}
+}
+
+func FuzzToolSet(f *testing.F) {
+	f.Add([]byte(`{"name":"a","name":"b","inputSchema":{"a":[1e3,"\u00e9",{}]},"title":1}`))
+	f.Fuzz(func(t *testing.T, tool []byte) {
+		d, err := ToolSet([][]byte{tool})
+		if got := outcome(Extras([][]byte{tool})) + outcome(d, err); got == "" {
+			t.Fatal("neither a digest nor a refusal")
+		}
+		if again := outcome(ToolSet(list(string(d.JSON)))); err == nil && again != d.Digest {
+			t.Errorf("%s has another digest than what it came from", d.JSON)
+		}
+	})
+}
