@@ -1,0 +1,70 @@
+package logstore
+
+import (
+	"crypto/ed25519"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/gofrs/flock"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/atomicfile"
+	"github.com/cwi-mcp/cwi-mcp/internal/signed"
+	"github.com/cwi-mcp/cwi-mcp/internal/toollist"
+)
+
+// loadKey reads the log's key, a PKCS #8 PEM file, and makes it first if it is
+// missing and mayMake.
+func loadKey(path string, mayMake bool) (*signed.Signer, error) {
+	if mayMake {
+		if err := makeKey(path); err != nil {
+			return nil, fmt.Errorf("making the key: %w", err)
+		}
+	}
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("the database holds a log, but its key is not at %s; restore it, or name it with --key. A new key needs an empty database", path)
+	}
+	if err == nil && info.Mode().IsRegular() && info.Mode().Perm()&0o077 != 0 && runtime.GOOS != "windows" {
+		return nil, fmt.Errorf("others can use the key %s; chmod it to 600", path)
+	}
+	text, err := toollist.Load(path, nil)
+	if err != nil {
+		return nil, err
+	}
+	if block, _ := pem.Decode(text); block != nil {
+		key, _ := x509.ParsePKCS8PrivateKey(block.Bytes)
+		if private, ok := key.(ed25519.PrivateKey); ok {
+			return signed.NewSigner(private), nil
+		}
+	}
+	return nil, fmt.Errorf("%s is not an Ed25519 private key in PKCS #8 PEM; restore it, or name the right file with --key", path)
+}
+
+func makeKey(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(path + ".lock")
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	_, private, err := ed25519.GenerateKey(nil)
+	if err != nil {
+		return err
+	}
+	der, err := x509.MarshalPKCS8PrivateKey(private)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(path, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), 0o600)
+}
