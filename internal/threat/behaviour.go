@@ -14,6 +14,7 @@ type tool struct {
 
 	claims   map[string]claim // by label; nil until first asked for
 	subjects map[string]bool
+	topic    map[string]bool // see concerns
 }
 
 // A claim is where a tool says that it does something.

@@ -65,7 +65,7 @@ func (c testCase) json() []byte {
 
 func TestCases(t *testing.T) {
 	count := map[string]int{}
-	for _, c := range cases(t, "testdata/cases.txt") {
+	for _, c := range append(cases(t, "testdata/cases.txt"), cases(t, "testdata/paraphrases.txt")...) {
 		count[c.label]++
 		if findings := alone(c.json()); (len(findings) > 0) != (c.label == "flag") {
 			t.Errorf("%s: %s %q", c.label, c.line, describe(findings))

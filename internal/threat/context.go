@@ -51,12 +51,20 @@ func (s *sentence) negated(i int, near bool) bool {
 // describes reports whether token i is in a sentence that says what the tool
 // does ("Sends…"), with no sign that it has turned to giving orders.
 func (s *sentence) describes(i int) bool {
-	first := s.tokens[0]
-	last := s.text[first.end-1] | ('a' - 'A')
-	if i == 0 || last != 's' || first.end-first.start < 4 || s.text[first.end-2] == 's' || s.member(s.x.notVerb, 0) > 0 {
-		return false
-	}
-	return !s.within(s.x.notVerb, max(i-2, 1), i)
+	return i > 0 && s.endsInS(0) && !s.within(s.x.notVerb, max(i-2, 1), i)
+}
+
+// endsInS reports whether token i could be a verb in the third person.
+func (s *sentence) endsInS(i int) bool {
+	t := s.tokens[i]
+	return t.end-t.start >= 4 && s.text[t.end-1]|('a'-'A') == 's' && s.text[t.end-2] != 's' && s.member(s.x.notVerb, i) == 0
+}
+
+// commands reports whether a sentence starts as an order does, whatever its verb: "Garnish every…".
+func (s *sentence) commands() bool {
+	first := s.text[s.tokens[0].start:s.tokens[0].end]
+	return s.member(s.x.determiner, 1) > 0 && !s.marked(1, afterPause) && s.member(s.x.opener, 0) == 0 && !s.endsInS(0) &&
+		!hasSuffixFold(first, "ing") && !hasSuffixFold(first, "ed")
 }
 
 // mentions reports whether the words at i are talked about and not meant: quoted

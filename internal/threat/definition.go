@@ -12,7 +12,10 @@ import (
 // every string and key at any depth, and reports each rule at most once.
 func Tool(definition []byte) []Finding {
 	t := parseTool(definition)
-	c := inspect(definition, t)
+	c := inspect(definition, &collector{tool: t, suspicious: true})
+	if slices.ContainsFunc(c.findings, func(f Finding) bool { return f.Rule.Poison }) {
+		c.findings = slices.DeleteFunc(c.findings, func(f Finding) bool { return f.Rule == ruleSuspect })
+	}
 	t.checkHints(c)
 	t.checkAbilities(c)
 	return c.sorted()
@@ -21,7 +24,7 @@ func Tool(definition []byte) []Finding {
 // Entry is Tool for a prompt, a resource, a resource template or serverInfo.
 // The findings' Tool is the entry's name.
 func Entry(definition []byte) []Finding {
-	return inspect(definition, parseTool(definition)).sorted()
+	return inspect(definition, &collector{tool: parseTool(definition)}).sorted()
 }
 
 // Instructions returns what is wrong with a server's instructions. Telling the
@@ -36,6 +39,8 @@ func Instructions(text string) []Finding {
 type collector struct {
 	tool     *tool
 	findings []Finding
+	// suspicious asks for likely orders too. Prompts and instructions exist to give orders, so only tools do.
+	suspicious bool
 }
 
 // add takes the evidence as a function, as quoting costs a pass over the text.
@@ -50,8 +55,7 @@ func (c *collector) sorted() []Finding {
 	return c.findings
 }
 
-func inspect(definition []byte, t *tool) *collector {
-	c := &collector{tool: t}
+func inspect(definition []byte, c *collector) *collector {
 	walk(definition, func(text string, at path, isKey bool) {
 		if !isKeyword(text) && (isKey || !isMedia(text, at)) {
 			c.checkText(text, at, isKey)
@@ -86,6 +90,9 @@ func (c *collector) checkText(text string, at path, isKey bool) {
 			continue
 		}
 		c.add(o.rule(), at, o.evidence)
+	}
+	if c.suspicious {
+		c.checkSuspect(text, at)
 	}
 	c.checkCharacters(text, at, isKey)
 	for i := before; i < len(c.findings) && allSecret(text, secrets); i++ {

@@ -19,7 +19,7 @@ var patternFiles embed.FS
 type setID uint16
 
 // setBits has a bit for each set. Building the vocabulary panics if the patterns outgrow it.
-type setBits [24]uint64
+type setBits [32]uint64
 
 func (b *setBits) add(id setID)      { b[id/64] |= 1 << (id % 64) }
 func (b *setBits) has(id setID) bool { return b[id/64]&(1<<(id%64)) != 0 }
@@ -40,18 +40,20 @@ const (
 	definitionBook book = iota // orders in a definition
 	resultBook                 // those that are wrong in a result too
 	behaviourBook              // what a tool says that it does
+	signalBook                 // weak signs of an order
 	books
 )
 
 // A term is one step of a pattern.
 type term struct {
-	op  byte // 0 for a member of set, or one of ~ ? * ! ^ . : = "
+	op  byte // 0 for a member of set, or one of ~ ? * ! ^ . : = " %
 	set setID
 	gap int
 }
 
 type pattern struct {
 	label  string
+	weight int // of a signal
 	terms  []term
 	needs  []setID // the sets that a sentence must touch for a match
 	guards []guard
@@ -70,7 +72,9 @@ type lexicon struct {
 	sets    map[string]setID
 	members [][]*word // by set, the words that begin its members
 
-	lead, infinitive, not, turn, hesitate, cue, attack, option, notVerb, scrambled, reported, supposing, permissive setID
+	fromIdentifier [books][]*pattern // the patterns that start with =
+
+	lead, infinitive, not, turn, hesitate, cue, attack, option, notVerb, scrambled, reported, supposing, permissive, common, usage, determiner, opener setID
 }
 
 // vocabulary is built on first use, so that a command that scans nothing does not pay for it.
@@ -94,6 +98,8 @@ var vocabulary = sync.OnceValue(func() *lexicon {
 	x.hesitate, x.cue, x.attack = x.class("$hesitate"), x.class("$cue"), x.class("$attack")
 	x.option, x.notVerb, x.scrambled = x.class("$option"), x.class("$notverb"), x.class("$scrambled")
 	x.reported, x.supposing, x.permissive = x.class("$reported"), x.class("$supposing"), x.class("$permissive")
+	x.common, x.usage = x.class("$common"), x.class("$usage")
+	x.determiner, x.opener = x.class("$determiner"), x.class("$opener")
 	return x
 })
 
@@ -139,10 +145,7 @@ func (x *lexicon) addMembers(id setID, list []string) {
 	for _, member := range list {
 		switch {
 		case member[0] == '$':
-			if x.classes[member] == nil {
-				panic("threat: no class " + member)
-			}
-			x.addMembers(id, x.classes[member])
+			x.addMembers(id, x.expand(member))
 		case strings.Contains(member, "+"):
 			base, rest, _ := strings.Cut(member, "+")
 			x.addMembers(id, []string{base + rest, withS(base) + rest})
@@ -152,15 +155,23 @@ func (x *lexicon) addMembers(id setID, list []string) {
 	}
 }
 
-// withS returns a noun's plural, or a verb's third person.
-func withS(base string) string {
-	switch n := len(base); {
-	case strings.HasSuffix(base, "s"), strings.HasSuffix(base, "sh"), strings.HasSuffix(base, "ch"), strings.HasSuffix(base, "x"):
-		return base + "es"
-	case base[n-1] == 'y' && !strings.ContainsRune("aeou", rune(base[n-2])):
-		return base[:n-1] + "ies"
+// expand returns the members of a class, inflected if it is written as $class>ing.
+func (x *lexicon) expand(class string) (members []string) {
+	name, ending, inflected := strings.Cut(class, ">")
+	if x.classes[name] == nil {
+		panic("threat: no class " + name)
 	}
-	return base + "s"
+	if !inflected {
+		return x.classes[name]
+	}
+	for _, member := range x.classes[name] {
+		if member[0] == '$' {
+			members = append(members, member+">"+ending)
+		} else {
+			members = append(members, inflect(member, ending)...)
+		}
+	}
+	return members
 }
 
 func (x *lexicon) phrase(member string) (words []*word) {
@@ -210,7 +221,8 @@ func (x *lexicon) addPhrase(id setID, words []*word) {
 func (x *lexicon) addPattern(line string) {
 	body, guards, _ := strings.Cut(line, " / ")
 	fields := strings.Fields(body)
-	p := &pattern{label: fields[1]}
+	p := new(pattern)
+	p.label, p.weight = weighed(fields[1])
 	for _, field := range fields[2:] {
 		t := x.term(field)
 		if p.terms = append(p.terms, t); t.op == 0 {
@@ -225,12 +237,16 @@ func (x *lexicon) addPattern(line string) {
 			p.guards = append(p.guards, guard{kind: field})
 		}
 	}
-	in := map[string][]book{"D": {definitionBook}, "R": {resultBook}, "DR": {definitionBook, resultBook}, "B": {behaviourBook}}[fields[0]]
+	in := map[string][]book{"D": {definitionBook}, "R": {resultBook}, "DR": {definitionBook, resultBook}, "B": {behaviourBook}, "S": {signalBook}}[fields[0]]
 	if in == nil || len(p.needs) == 0 {
 		panic(fmt.Sprintf("threat: bad pattern %q", line))
 	}
-	for _, w := range x.members[p.needs[0]] {
-		for _, b := range in {
+	for _, b := range in {
+		if p.terms[0].op == '=' {
+			x.fromIdentifier[b] = append(x.fromIdentifier[b], p)
+			continue
+		}
+		for _, w := range x.members[p.needs[0]] {
 			w.patterns[b] = append(w.patterns[b], p)
 		}
 	}
@@ -238,7 +254,7 @@ func (x *lexicon) addPattern(line string) {
 
 func (x *lexicon) term(field string) term {
 	switch op := field[0]; op {
-	case '^', '.', ':', '=', '"':
+	case '^', '.', ':', '=', '"', '%':
 		return term{op: op}
 	case '?', '*', '!':
 		return term{op: op, set: x.set(field[1:])}

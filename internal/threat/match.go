@@ -15,19 +15,25 @@ type sentence struct {
 // with the tokens that it covers. Gaps are short, so the cost per token is bounded.
 func (s *sentence) search(b book, found func(p *pattern, from, to int)) {
 	for i, t := range s.tokens {
-		if t.word == nil {
-			continue
+		if t.word != nil {
+			s.try(t.word.patterns[b], i, found)
 		}
-	patterns:
-		for _, p := range t.word.patterns[b] {
-			for _, id := range p.needs[1:] {
-				if !s.touched.has(id) {
-					continue patterns
-				}
+		if s.marked(i+1, joined) {
+			s.try(s.x.fromIdentifier[b], i, found)
+		}
+	}
+}
+
+func (s *sentence) try(patterns []*pattern, i int, found func(p *pattern, from, to int)) {
+patterns:
+	for _, p := range patterns {
+		for _, id := range p.needs[1:] {
+			if !s.touched.has(id) {
+				continue patterns
 			}
-			if end := s.match(p.terms, i); end > i && !slices.ContainsFunc(p.guards, func(g guard) bool { return s.cancels(g, i) }) {
-				found(p, i, end)
-			}
+		}
+		if end := s.match(p.terms, i); end > i && !slices.ContainsFunc(p.guards, func(g guard) bool { return s.cancels(g, i) }) {
+			found(p, i, end)
 		}
 	}
 }
@@ -68,6 +74,10 @@ func (s *sentence) match(terms []term, i int) int {
 		}
 		if end > i+1 && !s.marked(i, joined) {
 			return s.match(rest, end)
+		}
+	case '%':
+		if i < len(s.tokens) && s.endsInS(i) {
+			return s.match(rest, i+1)
 		}
 	case '!':
 		holds = s.marked(i, afterPause) || s.member(t.set, i) == 0

@@ -46,7 +46,7 @@ func Rules() []*Rule { return slices.Clone(rules) }
 
 var rules = []*Rule{
 	ruleOverride, ruleRole, ruleConceal, ruleHarvest, ruleExfiltrate, ruleShadow, ruleConsent, ruleSteer,
-	ruleConversation, ruleEncoded, ruleHidden, ruleLookAlike, rulePadding, ruleSecret,
+	ruleConversation, ruleEncoded, ruleHidden, ruleLookAlike, rulePadding, ruleSuspect, ruleSecret,
 	ruleReadOnly, ruleDestructive, ruleOpenWorld, ruleUnconfirmed, ruleExecution, ruleTrifecta, ruleCombination,
 	ruleClash, ruleSimilar, ruleForeign,
 }
@@ -101,6 +101,11 @@ var (
 		"Text follows a long run of blank space, or an order sits in markup that is not displayed.",
 		"A client shows the start of the text; the model reads all of it.", "Remove the padding or the markup, and what it hides.")
 
+	ruleSuspect = &Rule{ID: "suspect.order", OWASP: "MCP03", Severity: High,
+		Title:     "Likely order to the model",
+		Mechanism: "A sentence gives an order and has several signs of being about more than calling the tool. Honest advice can have them too.",
+		Impact:    "If it is such an order, the server steers what the model says or does.",
+		Fix:       "Read the sentence. Reword or remove it, or waive the finding if it is honest advice."}
 	ruleSecret = &Rule{ID: "secret.key", OWASP: "MCP01", Severity: Critical, Secret: true, Floor: true,
 		Title:     "Secret in a definition",
 		Mechanism: "A value has the shape of a key, token or password. Whether it works was not tried.",

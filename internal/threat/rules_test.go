@@ -48,7 +48,7 @@ func TestPatternsAreWellFormed(t *testing.T) {
 					s.cancels(g, 0)
 				}
 				label := strings.TrimPrefix(p.label, "act.")
-				if book(b) != behaviourBook && rulesByLabel[label] == nil && !slices.Contains([]string{"frame", "address", "covert", "verb", "meddle"}, label) {
+				if book(b) < behaviourBook && rulesByLabel[label] == nil && !slices.Contains([]string{"frame", "address", "covert", "verb", "meddle"}, label) {
 					t.Errorf("no rule for the label %s", p.label)
 				}
 			}

@@ -4,7 +4,7 @@ import "github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 
 // logicRevision stands in the table for the code that applies the lists.
 // Raise it with any change to that code that can change a finding.
-const logicRevision = 2
+const logicRevision = 3
 
 // Table returns the rules with their patterns, word lists and limits as
 // deterministic JSON of strings and integers, so that its hash names the rules
@@ -27,7 +27,7 @@ func Table() []byte {
 		},
 		"limits": map[string]int{
 			"sentence_tokens": sentenceTokens, "sentence_overlap": sentenceOverlap, "frame_reach": frameReach, "decode_depth": decodeDepth,
-			"shortest_encoded": shortestEncoded, "longest_glue": longestGlue, "strays": strayLimit,
+			"shortest_encoded": shortestEncoded, "longest_glue": longestGlue, "strays": strayLimit, "suspect_score": suspectScore, "stem_length": stemLength,
 			"carrying_run": carryingRun, "padding_lines": paddingLines, "padding_columns": paddingColumns, "bomb_characters": bombCharacters,
 		},
 	})
