@@ -6,6 +6,7 @@ import (
 
 	"github.com/cwi-mcp/cwi-mcp/internal/auditcli/costcli"
 	"github.com/cwi-mcp/cwi-mcp/internal/auditcli/gatewaycli"
+	"github.com/cwi-mcp/cwi-mcp/internal/auditcli/operand"
 	"github.com/cwi-mcp/cwi-mcp/internal/command"
 )
 
@@ -32,7 +33,7 @@ func root() command.Command {
 			return command.BadInput("usage: cwi-audit scan TARGET; see cwi-audit --help")
 		case operands[0] == "scan" && len(operands) > 1: // after its flags
 			return s.run(ctx, p, operands[1:])
-		case isURL(operands[0]) && len(operands) == 1:
+		case operand.IsURL(operands[0]) && len(operands) == 1:
 			s.likeCheckmcp = true
 			return s.run(ctx, p, operands)
 		case looksLikeTarget(operands[0]):

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cwi-mcp/cwi-mcp/audit"
+	"github.com/cwi-mcp/cwi-mcp/internal/auditcli/operand"
 	"github.com/cwi-mcp/cwi-mcp/internal/auditreport"
 	"github.com/cwi-mcp/cwi-mcp/internal/command"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
@@ -24,7 +25,7 @@ func (s *scan) readConfig(ctx context.Context, path string, text []byte, entries
 	run := &auditreport.Run{Config: path, File: path, Lines: map[string]int{}, Servers: []*auditreport.Server{}, Skipped: []auditreport.Skipped{}}
 	var jobs []func() error
 	for _, entry := range entries {
-		secrets := secretsOf(entry.Target)
+		secrets := operand.Secrets(entry.Target)
 		server := &auditreport.Server{Name: secrets.Text(entry.Name)}
 		if before, _, found := bytes.Cut(text, rawjson.AppendQuote(nil, entry.Name)); found {
 			run.Lines[server.Name] = 1 + bytes.Count(before, []byte("\n"))

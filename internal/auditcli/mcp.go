@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/cwi-mcp/cwi-mcp/audit"
+	"github.com/cwi-mcp/cwi-mcp/internal/auditcli/guardflags"
 	"github.com/cwi-mcp/cwi-mcp/internal/audittool"
 	"github.com/cwi-mcp/cwi-mcp/internal/command"
 	"github.com/cwi-mcp/cwi-mcp/internal/netguard"
@@ -15,11 +16,8 @@ func mcpCommand() command.Command {
 	var guard netguard.Guard
 	var timeout time.Duration
 	return command.Command{Name: "mcp", Help: "Offer audit_mcp_server to an MCP client over stdio.",
-		Options: []command.Option{
-			command.Flag("allow-private", "CWI_AUDIT_ALLOW_PRIVATE", "", "", "Let the model audit any address, loopback, private and link-local ones too.", command.Toggle(&guard.AllowPrivate)),
-			command.Flag("allow-addresses", "CWI_AUDIT_ALLOW_ADDRESSES", "LIST", "", "Let it audit these ranges besides public addresses, like 127.0.0.1 or 10.1.0.0/16.", command.Ranges(&guard.Allow)),
-			command.Flag("timeout", "CWI_AUDIT_TIMEOUT", "TIME", "55s", "How long an audit may take. Many clients give up after a minute.", command.Duration(&timeout)),
-		},
+		Options: append(guardflags.Options(&guard),
+			command.Flag("timeout", "CWI_AUDIT_TIMEOUT", "TIME", "55s", "How long an audit may take. Many clients give up after a minute.", command.Duration(&timeout))),
 		Run: func(ctx context.Context, p command.Process, _ []string) error {
 			tool := audittool.New(audit.Options{Transport: guard.Transport(), Timeout: timeout})
 			return toolserver.New("cwi-audit", audittool.Instructions, tool).Serve(ctx, p.Stdin, p.Stdout)
