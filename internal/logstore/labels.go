@@ -66,7 +66,7 @@ func (s *Store) issue(st *state, observed time.Time, method, verdict string, mem
 	l := label{"urn:uuid:" + uuid.Must(uuid.NewV7()).String(), st.id, method, verdict, st.subject, observed, s.Now(), nil}
 	toolSet := object{"count": st.count}
 	claims := object{"profile": "MTL/1", "reproducibility": "deterministic", "observedAt": signed.Time(observed),
-		"server": st.server(), "toolSet": toolSet, "scope": methods[method].scope}
+		"server": st.server(), "toolSet": toolSet, "rawListDigest": st.list, "scope": methods[method].scope}
 	if st.toolset != "" {
 		toolSet["digestSRI"] = st.toolset
 	}

@@ -111,16 +111,16 @@ func (p *plan) changed() {
 		if st.unchangedSince = at; st.firstPinned == 0 {
 			st.firstPinned = at
 		}
-		st.link = p.add(observation, pass, object{"rawListDigest": c.list}, evidence("mtl-tool-set", c.toolset)).link()
+		st.link = p.add(observation, pass, nil, evidence("mtl-tool-set", c.toolset)).link()
 	} else {
 		st.status, st.detail, st.unchangedSince = StatusUndigestible, c.refusal.Error(), 0
-		st.link = p.add(observation, inconclusive, object{"rawListDigest": c.list, "reasons": []*toollog.Refusal{c.refusal}}).link()
+		st.link = p.add(observation, inconclusive, object{"reasons": []*toollog.Refusal{c.refusal}}).link()
 	}
 	p.scan()
 	if p.before.list == "" {
 		return
 	}
-	verdict, members := fail, object{"rawListDigest": c.list, "priorRawListDigest": p.before.list}
+	verdict, members := fail, object{"priorRawListDigest": p.before.list}
 	if c.refusal != nil {
 		verdict, members["reasons"] = inconclusive, []*toollog.Refusal{c.refusal}
 	} else if p.before.toolset == "" {
