@@ -61,7 +61,7 @@ func TestBeingTurnedAwayIsFinal(t *testing.T) {
 		}
 	}
 	now := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-	if got := retryAfter(now.Add(time.Hour).Format(http.TimeFormat), now); got != time.Hour {
+	if got := RetryAfter(now.Add(time.Hour).Format(http.TimeFormat), now); got != time.Hour {
 		t.Errorf("a date gave %s", got)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"iter"
 	"strings"
 	"time"
 
@@ -87,9 +88,10 @@ func (p *pager) next(ctx context.Context) (more bool, e *Error) {
 	if reply.outage != nil {
 		return false, reply.outage
 	}
-	if name := cmp.Or(toollist.Ambiguous(reply.whole, "result"), toollist.Ambiguous(reply.Result, string(p.kind), "nextCursor")); name != "" {
+	ambiguous := cmp.Or(toollist.Ambiguous(reply.whole, "result"), toollist.Ambiguous(reply.Result, string(p.kind), "nextCursor"))
+	if ambiguous != "" && !s.everyReading {
 		p.addEveryReading(reply.whole)
-		return false, fail(StatusProtocol, `the reply to %s is ambiguous: it has "%s" twice or in another case, so clients would differ on what it lists; the server should send it once`, what, s.secrets.quote(name))
+		return false, fail(StatusProtocol, `the reply to %s is ambiguous: it has "%s" twice or in another case, so clients would differ on what it lists; the server should send it once`, what, s.secrets.quote(ambiguous))
 	}
 	if reply.Error != nil {
 		return false, s.secrets.refused(status, what, reply)
@@ -111,7 +113,11 @@ func (p *pager) next(ctx context.Context) (more bool, e *Error) {
 	if kind := rawjson.Kind(items); kind != '[' && kind != 'n' {
 		return false, fail(status, `the reply to %s should have an array "%s", but has %s there`, what, p.kind, rawjson.Describe(items))
 	}
-	if p.bytes += int64(len(reply.Result)); p.bytes > s.limits.ListBytes {
+	received := len(reply.Result)
+	if ambiguous != "" {
+		items, received = p.withOtherReadings(items, reply.whole), len(reply.whole)
+	}
+	if p.bytes += int64(received); p.bytes > s.limits.ListBytes {
 		return false, fail(StatusTooLarge, "the pages of %s come to more than %s, which is the limit", method, size(s.limits.ListBytes))
 	}
 	p.list.Pages++
@@ -125,20 +131,50 @@ func (p *pager) next(ctx context.Context) (more bool, e *Error) {
 	return true, p.advance(cursor)
 }
 
+// readings yields each array that some client might take for a reply's items.
+func (p *pager) readings(reply []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for outer, result := range rawjson.Members(reply) {
+			if !strings.EqualFold(outer, "result") {
+				continue
+			}
+			for inner, items := range rawjson.Members(result) {
+				if strings.EqualFold(inner, string(p.kind)) && !yield(items) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // addEveryReading adds, up to the limit, the items that any client might find in
 // an ambiguous reply.
 func (p *pager) addEveryReading(reply []byte) {
 	p.list.Pages++
-	for outer, result := range rawjson.Members(reply) {
-		if !strings.EqualFold(outer, "result") {
-			continue
+	for items := range p.readings(reply) {
+		if p.add(items) != nil {
+			return
 		}
-		for inner, items := range rawjson.Members(result) {
-			if strings.EqualFold(inner, string(p.kind)) && p.add(items) != nil {
-				return
+	}
+}
+
+// withOtherReadings returns items, followed by those that only another reading
+// of the reply has. It stops one past the limit.
+func (p *pager) withOtherReadings(items, reply []byte) []byte {
+	var all [][]byte
+	seen := map[string]bool{}
+	take := func(array []byte, repeats bool) {
+		for item := range rawjson.Elements(array) {
+			if len(all) <= p.session.limits.Items && (repeats || !seen[string(item)]) {
+				all, seen[string(item)] = append(all, item), true
 			}
 		}
 	}
+	take(items, true)
+	for other := range p.readings(reply) {
+		take(other, false)
+	}
+	return rawjson.Join(all)
 }
 
 func (p *pager) add(items []byte) *Error {

@@ -62,6 +62,10 @@ type Options struct {
 	NoSSE       bool // never use the older HTTP+SSE transport
 	UserAgent   string
 	Limits      Limits
+	// EveryReading accepts a page that clients could read in several ways. The
+	// last of a repeated member counts, and the items that only another reading
+	// has are added.
+	EveryReading bool
 	// Redact hides further secrets in a server's text, before that is cut and put
 	// in an [Error]. It may be nil, and must be safe for concurrent use.
 	Redact func(string) string

@@ -34,6 +34,8 @@ type Session struct {
 	lastID  atomic.Int64
 	schemas sync.Map // of listed tools that want arguments repeated in headers, by name
 
+	everyReading bool
+
 	life    context.Context // ends with Close
 	end     context.CancelFunc
 	closing sync.Once

@@ -66,7 +66,7 @@ func (w *web) statusFault(f *fetch, r *http.Response, body []byte) *Error {
 		detail += " (it said: " + w.excerpt(body) + ")"
 	}
 	e := httpFault(code, detail)
-	e.NeedsToken, e.RetryAfter = needsToken, retryAfter(r.Header.Get("Retry-After"), time.Now())
+	e.NeedsToken, e.RetryAfter = needsToken, RetryAfter(r.Header.Get("Retry-After"), time.Now())
 	return e
 }
 
@@ -74,8 +74,8 @@ func (w *web) demotion(f *fetch) string {
 	return "a redirect to " + w.place(f.url) + " turned the POST into a GET; name the final URL, or have the server redirect with 307 or 308"
 }
 
-// retryAfter reads seconds or a date. Anything else is 0.
-func retryAfter(value string, now time.Time) time.Duration {
+// RetryAfter reads that header: seconds, or a date. Anything else is 0.
+func RetryAfter(value string, now time.Time) time.Duration {
 	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
 		return time.Duration(seconds) * time.Second
 	}
