@@ -1,0 +1,103 @@
+package logcrawl
+
+import (
+	"bytes"
+	"unicode/utf8"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/logdb"
+	"github.com/cwi-mcp/cwi-mcp/internal/logstore"
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
+)
+
+const (
+	maxRemotes = 3
+	maxCursor  = 4096
+	// maxEntries is far above the 100 that are asked for, for a registry that does not page.
+	maxEntries = 10_000
+)
+
+// parsePage reads one page of a registry. An entry that is malformed is counted.
+// A page that leaves it unclear whether more follow is an error.
+func parsePage(body []byte, urn string) (p page, fault *listingError) {
+	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))
+	if rawjson.Check(body) != nil {
+		return page{}, &listingError{public: "it is not JSON, so this may not be a registry"}
+	}
+	entries, metadata := rawjson.Member(body, "servers"), rawjson.Member(body, "metadata")
+	if kind := rawjson.Kind(entries); kind != '[' && kind != 'n' {
+		return page{}, &listingError{public: `it has no array "servers", so this may not be a registry`}
+	}
+	cursor := rawjson.Member(metadata, "nextCursor")
+	if cursor == nil {
+		cursor = rawjson.Member(metadata, "next_cursor") // as early registries spell it
+	}
+	p.cursor, p.more = rawjson.Unquote(cursor)
+	if !p.more && !rawjson.Absent(cursor) || !rawjson.Absent(metadata) && rawjson.Kind(metadata) != '{' ||
+		len(p.cursor) > maxCursor || logdb.Text(p.cursor) != p.cursor {
+		return page{}, &listingError{public: "its nextCursor is not text of at most 4,096 bytes"}
+	}
+	p.more = p.cursor != ""
+	n := 0
+	for entry := range rawjson.Elements(entries) {
+		if n++; n > maxEntries {
+			return page{}, &listingError{public: "it has more than 10,000 entries, which is the limit"}
+		}
+		p.add(entry, urn)
+	}
+	return p, nil
+}
+
+func (p *page) add(entry []byte, urn string) {
+	server := rawjson.Member(entry, "server")
+	l := logstore.Listing{Name: text(server, "name"), Registry: urn}
+	remotes := rawjson.Member(server, "remotes")
+	if !validName(l.Name) || !utf8.ValidString(l.Name) || !rawjson.Absent(remotes) && rawjson.Kind(remotes) != '[' {
+		p.malformed++
+		return
+	}
+	p.entries++
+	official := rawjson.Member(rawjson.Member(entry, "_meta"), "io.modelcontextprotocol.registry/official")
+	if text(official, "status") == "deleted" || string(rawjson.Member(official, "isLatest")) == "false" {
+		return
+	}
+	l.Title, l.Description, l.Version = text(server, "title"), text(server, "description"), text(server, "version")
+	l.Repository, l.Website = link(text(rawjson.Member(server, "repository"), "url")), link(text(server, "websiteUrl"))
+	n, place := 0, map[string]int{}
+	for remote := range rawjson.Elements(remotes) {
+		if n++; n > maxRemotes {
+			break
+		}
+		l.Endpoint, l.Transport = text(remote, "url"), text(remote, "type")
+		_, ok := parseEndpoint(l.Endpoint)
+		earlier, repeated := place[l.Endpoint]
+		switch {
+		case !ok && !wholeTemplate(l.Endpoint) || l.Transport == "" || !utf8.ValidString(l.Endpoint):
+			p.malformed++
+		case holdsSecret(l.Endpoint):
+			p.withheld++
+		case !repeated:
+			place[l.Endpoint], p.servers = len(p.servers), append(p.servers, l)
+		case l.Transport == streamable: // One URL with both transports is one server, and is read.
+			p.servers[earlier] = l
+		}
+	}
+}
+
+// wholeTemplate reports whether a variable stands for a URL's start, as in {base}/mcp.
+func wholeTemplate(address string) bool {
+	_, ok := parseEndpoint("https://host/" + address)
+	return ok && variable.MatchString(address) && address[0] == '{'
+}
+
+// link returns a URL that can be published, or "".
+func link(address string) string {
+	if _, ok := parseEndpoint(address); !ok || holdsSecret(address) {
+		return ""
+	}
+	return address
+}
+
+func text(object []byte, name string) string {
+	value, _ := rawjson.Unquote(rawjson.Member(object, name))
+	return value
+}
