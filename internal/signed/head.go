@@ -59,6 +59,22 @@ func ParseHex(text string) (tlog.Hash, error) {
 	return tlog.Hash(decoded), nil
 }
 
+// ParsePath reads a proof: a JSON array of hashes in hex.
+func ParsePath(array []byte) (path []tlog.Hash, err error) {
+	if rawjson.Kind(array) != '[' {
+		return nil, errors.New("a proof is an array")
+	}
+	for element := range rawjson.Elements(array) {
+		text, _ := rawjson.Unquote(element)
+		hash, err := ParseHex(text)
+		if err != nil {
+			return nil, err
+		}
+		path = append(path, hash)
+	}
+	return path, nil
+}
+
 // VerifierKey returns the key in the form that checks checkpoints of this origin.
 // It fails for an origin that a checkpoint cannot have.
 func (k Key) VerifierKey(origin string) (string, error) {

@@ -20,6 +20,7 @@ type Result struct {
 	// Runs of bytes, each element of which starts with its separator: lines of
 	// the second block ("\n", escaped), and members and caveats (",").
 	lines, members, caveats [][]byte
+	exact                   bool
 
 	size         Size
 	summaryFirst bool
@@ -142,10 +143,20 @@ func (r Result) Size() Size {
 	return Size{r.size.Text, r.size.Structured + len(`{"caveats":[]}`)}
 }
 
+// Exact keeps "caveats" out of structuredContent, for a signed document that one
+// more member would break.
+func (r Result) Exact() Result {
+	r.exact = true
+	return r
+}
+
 // Pieces returns the members of the result of tools/call, in pieces to be joined.
 func (r Result) Pieces() [][]byte {
 	pieces := r.appendContent(make([][]byte, 0, 10+len(r.lines)+len(r.members)+len(r.caveats)))
 	pieces = appendRuns(append(pieces, structuredStart), r.members, len(","))
+	if r.exact {
+		return append(pieces, structuredEnd[len("]"):])
+	}
 	if r.members == nil {
 		pieces = append(pieces, caveatsStart[len(","):])
 	} else {

@@ -10,7 +10,7 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 )
 
-// A Spec is what tools/list says of a tool. Every tool is read-only.
+// A Spec is what tools/list says of a tool. No tool changes or destroys anything.
 type Spec struct {
 	Name, Title, Description string
 
@@ -20,6 +20,8 @@ type Spec struct {
 
 	// OpenWorld marks a tool whose answer holds what outsiders wrote.
 	OpenWorld bool
+	// Adds marks a tool that is not read-only: some call of it leaves a record.
+	Adds bool
 }
 
 // A Caller is what the transport knows of whoever is calling.
@@ -67,7 +69,7 @@ func New[In any](spec Spec, run func(context.Context, Caller, In) (Result, error
 func (t *Tool) Definition() []byte {
 	var annotations, entry rawjson.Object
 	annotations.String("title", t.Title)
-	annotations.Bool("readOnlyHint", true)
+	annotations.Bool("readOnlyHint", !t.Adds)
 	annotations.Bool("destructiveHint", false)
 	annotations.Bool("idempotentHint", true)
 	annotations.Bool("openWorldHint", t.OpenWorld)
