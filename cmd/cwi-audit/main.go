@@ -1,4 +1,5 @@
-// Command cwi-audit scores MCP servers and guards them. Run it with --help.
+// Command cwi-audit scores MCP servers, guards them, and keeps a transparency log of
+// their tools. Run it with --help.
 package main
 
 import (

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cwi-mcp/cwi-mcp/internal/auditcli/costcli"
 	"github.com/cwi-mcp/cwi-mcp/internal/auditcli/gatewaycli"
+	"github.com/cwi-mcp/cwi-mcp/internal/auditcli/logcli"
 	"github.com/cwi-mcp/cwi-mcp/internal/auditcli/operand"
 	"github.com/cwi-mcp/cwi-mcp/internal/command"
 )
@@ -24,9 +25,9 @@ var Program = command.Program{Name: "cwi-audit", Failure: exitNoAnswer, Start: f
 func root() command.Command {
 	s := new(scan)
 	c := command.Command{Name: "cwi-audit", Operands: "URL", Most: command.Any, Options: s.options(),
-		Help:     "Scores MCP servers and guards them. With a URL and no command it is scan, with checkmcp's gates:\nunless a gate is given, grade F fails; and a tool added since --baseline does not.",
+		Help:     "Scores MCP servers, guards them and logs their tools.\n\nWith a URL and no command it is scan, with checkmcp's gates: unless a gate is given, grade F\nfails; and a tool added since --baseline does not.",
 		Notes:    scanExitCodes,
-		Commands: []command.Command{scanCommand(), costcli.Command(), gatewaycli.Command(), mcpCommand(), calibrateCommand()}}
+		Commands: []command.Command{scanCommand(), costcli.Command(), gatewaycli.Command(), logcli.Command(), mcpCommand(), calibrateCommand()}}
 	c.Run = func(ctx context.Context, p command.Process, operands []string) error {
 		switch {
 		case len(operands) == 0:

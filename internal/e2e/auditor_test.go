@@ -57,7 +57,8 @@ func TestOurOwnToolsGetAnAWithNoSecurityFinding(t *testing.T) {
 	if r := scanWith(t, program(t, "cwi-audit", "scan", "--json", saved)); r.Grade != "A" {
 		t.Errorf("as a saved list: %+v", r)
 	}
-	for _, target := range [][]string{{binary("cwi-mcp"), "--ledger=demo", "--toolsets=all"}, {binary("cwi-audit"), "mcp"}} {
+	for _, target := range [][]string{{binary("cwi-mcp"), "--ledger=demo", "--toolsets=all"}, {binary("cwi-audit"), "mcp"},
+		{binary("cwi-audit"), "log", "mcp", "--log=http://127.0.0.1:1", "--state", filepath.Join(t.TempDir(), "none")}} {
 		if r := scanWith(t, program(t, "cwi-audit", append([]string{"scan", "--json", "--"}, target...)...)); strings.Contains(fmt.Sprint(r.Findings), "security") {
 			t.Errorf("%s: %+v", target, r)
 		}
@@ -161,3 +162,30 @@ func TestTheActionsSteps(t *testing.T) {
 }
 
 func TestTheExamplesOfTheAuditor(t *testing.T) { runPage(t, "docs/auditor.md") }
+
+func TestTheExamplesOfTheLog(t *testing.T) { runPage(t, "docs/log.md") }
+
+// The compose file's commands and variables are ones that the program has.
+func TestTheComposeFile(t *testing.T) {
+	var compose struct {
+		Services map[string]struct {
+			Build       struct{ Target string }
+			Command     []string
+			Environment map[string]string
+		}
+	}
+	must(t, yaml.Unmarshal([]byte(readDoc(t, "compose.yaml")), &compose))
+	for _, name := range []string{"crawler", "log"} {
+		service := compose.Services[name]
+		help := finish(t, program(t, "cwi-audit", append(service.Command, "--help")...), "")
+		help.want(t, 0, "Usage: cwi-audit log "+service.Command[1], "")
+		for variable := range service.Environment {
+			if name == "log" && variable != "PGPASSWORD" {
+				help.want(t, 0, "("+variable+")", "")
+			}
+		}
+		if !strings.Contains(readDoc(t, "Dockerfile"), " AS "+service.Build.Target+"\n") || len(service.Environment) == 0 {
+			t.Errorf("%s: %+v", name, service)
+		}
+	}
+}

@@ -14,7 +14,7 @@ func TestImportsPointOneWay(t *testing.T) {
 	programs := []string{"testing", ours + "audit", ours + "toollog", ours + "internal/mcpclient", ours + "internal/gittest", "modernc.org/sqlite", "github.com/jackc/"}
 	for root, forbidden := range map[string][]string{
 		"verdict": pure, "needledrop": pure, "honesty": protocol, "ledger": protocol, "server": {ours + "bridge", ours + "internal/cli"},
-		"internal/threat": pure, "internal/tooldiff": pure, "internal/toolcost": pure, "cmd/cwi-audit": {"testing", ours + "server"},
+		"toollog": pure, "internal/logstore": protocol, "internal/threat": pure, "internal/tooldiff": pure, "internal/toolcost": pure, "cmd/cwi-audit": {"testing", ours + "server"},
 		"cmd/cwi-mcp": programs, "cmd/cwi-mcp-http": programs,
 	} {
 		listed := finish(t, exec.Command("go", "list", "-deps", ours+root+"/..."), "")

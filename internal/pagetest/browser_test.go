@@ -21,6 +21,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/cwi-mcp/cwi-mcp/bridge"
+	"github.com/cwi-mcp/cwi-mcp/internal/logtest"
 	"github.com/cwi-mcp/cwi-mcp/internal/testenv"
 	"github.com/cwi-mcp/cwi-mcp/ledger"
 	"github.com/cwi-mcp/cwi-mcp/server"
@@ -34,7 +35,7 @@ var (
 
 func TestMain(m *testing.M) {
 	defer func() { stopBrowser() }()
-	m.Run()
+	logtest.Main(m)
 }
 
 func startBrowser(t *testing.T) context.Context {
