@@ -23,6 +23,7 @@ const (
 const streamable = "streamable-http"
 
 var (
+	hostName = regexp.MustCompile(`^[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)
 	variable = regexp.MustCompile(`\{[^{}]*\}`)
 	// A short value of a key or a token is more likely a setting, as in auth=oauth.
 	secretParameter = regexp.MustCompile(`(?i)[?&;#][^=&]*((key|token|secret|credentials?|signature|auth|authorization|\bsig|\bjwt)=[^&]{8}|(password|passwd|pwd)=[^&])`)
@@ -48,7 +49,12 @@ func parseEndpoint(text string) (endpoint, bool) {
 	if e.port == map[string]string{"http": "80", "https": "443"}[e.scheme] {
 		e.port = ""
 	}
-	return e, e.host != "" && len(e.host) <= 253 && len(e.port) <= 5
+	return e, validHost(e.host) && len(e.port) <= 5
+}
+
+func validHost(host string) bool {
+	_, err := netip.ParseAddr(host)
+	return err == nil || len(host) <= 253 && hostName.MatchString(host)
 }
 
 func canonicalHost(host string) string {

@@ -64,7 +64,7 @@ func loadURLs(path string) (servers []logstore.Listing, withheld []int, err erro
 			name = words[0]
 		}
 		switch {
-		case !ok || len(words) > 2 || strings.Contains(name, "://"):
+		case !ok || joined(address) || len(words) > 2 || strings.Contains(name, "://"):
 			return errors.New("write one URL like https://example.com/mcp, of at most 2,048 bytes, or a name with no spaces and then the URL")
 		case !validName(name):
 			return errors.New("the name must be visible text of at most 512 bytes")
@@ -79,6 +79,11 @@ func loadURLs(path string) (servers []logstore.Listing, withheld []int, err erro
 		return nil, nil, fmt.Errorf("the file of URLs: %w", err)
 	}
 	return servers, withheld, nil
+}
+
+// joined reports whether a word looks like a part of a list, not one URL.
+func joined(word string) bool {
+	return strings.TrimRight(word, `,;"`) != word || strings.Contains(word, ",http") || strings.Contains(word, ";http")
 }
 
 func validName(name string) bool {

@@ -25,7 +25,12 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 )
 
-func TestMain(m *testing.M) { logtest.Main(m) }
+func TestMain(m *testing.M) {
+	if address := os.Getenv(childVariable); address != "" {
+		os.Exit(crawlInChild(address))
+	}
+	logtest.Main(m)
+}
 
 // loopback resolves every name to 127.0.0.1, but for private.test.
 type loopback struct{}
@@ -86,7 +91,6 @@ func each(t *testing.T, test func(*world)) {
 		w.store = logtest.Open(t, c)
 		server := httptest.NewServer(w)
 		t.Cleanup(server.Close)
-		// A proxy from the environment would be dialled here too.
 		w.options = Options{Registry: "http://registry.test", Guard: guardTo(server.Listener.Addr().String()), AllowHTTP: true, PagePause: time.Microsecond}
 		test(w)
 	})

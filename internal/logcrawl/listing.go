@@ -120,7 +120,8 @@ func (c *Crawler) takeListing(t txn, s source, pass int64, relist bool) (at posi
 		t.row(`SELECT listing, next_cursor, pages, entries, malformed, withheld, started, pass, due, failed = 1, owner <> $2 AND lease_until > $3
 			FROM crawl_sources WHERE source = $1`, s.key, c.owner, t.now).
 			Scan(&at.listing, &at.cursor, &at.pages, &at.entries, &at.malformed, &at.withheld, &started, &lastPass, &due, &failed, &held))
-	wanted = s.local || started > 0 || due <= t.now || lastPass < pass && (relist || failed)
+	shortened := due > t.now+c.o.ListingInterval.Milliseconds()
+	wanted = s.local || started > 0 || due <= t.now || lastPass < pass && (relist || failed || shortened)
 	if err != nil || !wanted || held {
 		return at, wanted, false, err
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -20,8 +19,6 @@ import (
 
 // rereadOptOuts is how often the file is read though its size and time are the same.
 const rereadOptOuts = 10 * time.Second
-
-var hostName = regexp.MustCompile(`^[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)
 
 // optOuts has, for a host, the prefixes of "port/path" that are not to be read.
 // The empty prefix covers its subdomains too.
@@ -72,13 +69,13 @@ func parseOptOut(word string) (entry string, ok bool) {
 		return canonicalHost(strings.Trim(word, "[]")), true
 	}
 	if !strings.ContainsAny(word, ":/") {
-		return canonicalHost(word), hostName.MatchString(canonicalHost(word))
+		return canonicalHost(word), validHost(canonicalHost(word))
 	}
 	if !strings.Contains(word, "://") {
 		word = "https://" + word
 	}
 	at, ok := parseEndpoint(word)
-	return at.host + " " + at.port + at.path, ok && !strings.ContainsAny(word, "*{}") && (hostName.MatchString(at.host) || strings.Contains(at.host, ":"))
+	return at.host + " " + at.port + at.path, ok && !strings.ContainsAny(word, "*{}") && !joined(word)
 }
 
 // optOutFile is what was last seen of the file.

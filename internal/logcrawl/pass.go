@@ -144,20 +144,29 @@ func (c *Crawler) await(ctx context.Context, finished condition) error {
 // open opens a pass, unless one is open.
 func (c *Crawler) open(t txn, all bool) error {
 	var everything bool
+	var earlier int64
+	interval := c.o.Interval.Milliseconds()
 	err := cmp.Or(
 		t.exec(`UPDATE crawl SET pass = pass + 1, started = $1, everything = 0, cutoff = 0,
 			attempted = 0, observed = 0, changed = 0, labels = 0, last_error = '' WHERE started = 0`, t.now),
+		t.row(`SELECT everything = 1, slow_interval FROM crawl`).Scan(&everything, &earlier),
 		t.exec(`UPDATE crawl SET alive_until = $1, slow_interval = $2, fast_interval = $3`,
-			t.now+c.lease.Milliseconds(), c.o.Interval.Milliseconds(), c.o.FastInterval.Milliseconds()),
-		t.row(`SELECT everything = 1 FROM crawl`).Scan(&everything))
-	if err != nil || !all || everything {
-		return err
+			t.now+c.lease.Milliseconds(), interval, c.o.FastInterval.Milliseconds()))
+	switch {
+	case err == nil && all && !everything:
+		return cmp.Or(t.exec(`UPDATE crawl SET everything = 1`), hasten(t, t.now))
+	case err == nil && interval < earlier: // It must not take the old interval to come into force.
+		return hasten(t, t.now+interval)
 	}
+	return err
+}
+
+// hasten makes every server due by a time, but for those on paused hosts.
+func hasten(t txn, due int64) error {
 	return cmp.Or(
-		t.exec(`UPDATE crawl SET everything = 1`),
-		t.exec(`UPDATE crawl_queue SET due = $1 WHERE due > $1 AND host NOT IN (SELECT host FROM crawl_hosts WHERE paused_until > $1)`, t.now),
-		t.exec(`UPDATE crawl_hosts SET ready = $1 WHERE ready > $1 AND paused_until <= $1`, t.now),
-		t.exec(`UPDATE crawl_robots SET expires = 0 WHERE failing_since > 0`))
+		t.exec(`UPDATE crawl_queue SET due = $1 WHERE due > $1 AND host NOT IN (SELECT host FROM crawl_hosts WHERE paused_until > $1)`, due),
+		t.exec(`UPDATE crawl_hosts SET ready = $1 WHERE ready > $1 AND paused_until <= $1`, due),
+		t.exec(`UPDATE crawl_robots SET expires = $1 WHERE failing_since > 0 AND expires > $1`, due))
 }
 
 // keepAlive shows that the pass is being worked on, and keeps the lease on any
