@@ -18,6 +18,7 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/internal/httplimit"
 	"github.com/cwi-mcp/cwi-mcp/internal/logquery"
 	"github.com/cwi-mcp/cwi-mcp/internal/logstore"
+	"github.com/cwi-mcp/cwi-mcp/internal/logweb"
 	"github.com/cwi-mcp/cwi-mcp/internal/plain"
 )
 
@@ -53,6 +54,7 @@ type Options struct {
 type Handler struct {
 	store   *logstore.Store
 	read    *logquery.Reader
+	site    *logweb.Site
 	options Options
 	routes  []route
 
@@ -72,7 +74,7 @@ func New(s *logstore.Store, o Options) (*Handler, error) {
 	if o.BaseURL != "" && (err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" || base.User != nil || strings.ContainsAny(o.BaseURL, "?#")) {
 		return nil, errors.New("the base URL must be like https://log.example.com, with no user, query or fragment")
 	}
-	h := &Handler{store: s, read: logquery.New(s), options: o,
+	h := &Handler{store: s, read: logquery.New(s), site: logweb.New(s.Name, base.EscapedPath()), options: o,
 		checks:    httplimit.NewLimiter(cmp.Or(o.CheckRate, DefaultCheckRate), nil),
 		counting:  httplimit.NewLane(2, 16, 10*time.Second),
 		comparing: httplimit.NewLane(2, 32, 10*time.Second),

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/logstore"
+	"github.com/cwi-mcp/cwi-mcp/internal/logweb"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 )
 
@@ -93,6 +94,11 @@ func (h *Handler) explain(r *request, found route, err error) reply {
 	if why.retry > 0 {
 		r.w.Header().Set("Retry-After", fmt.Sprint(int64((why.retry+time.Second-1)/time.Second)))
 	}
-	_ = found //PAGE
+	if found.page {
+		if a, err := h.render(logweb.Problem{Title: http.StatusText(why.status), Detail: why.detail}, nil); err == nil {
+			a.status, a.cache = why.status, "no-store"
+			return a
+		}
+	}
 	return reply{status: why.status, media: jsonType, cache: "no-store", body: rawjson.Marshal(object{"detail": why.detail})}
 }

@@ -2,11 +2,13 @@ package logapi
 
 import (
 	"cmp"
+	"net/http"
 	"strings"
 	"time"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/httplimit"
 	"github.com/cwi-mcp/cwi-mcp/internal/logstore"
+	"github.com/cwi-mcp/cwi-mcp/internal/logweb"
 )
 
 // A route is a path with at most one wildcard: * for a segment, or ** for the rest.
@@ -52,7 +54,28 @@ func (h *Handler) table() (routes []route) {
 	add(api+"changes/*/cost", h.counting, h.changeCost)
 	add(api+"cost/toolsets/**", h.counting, h.toolSetCost)
 	add(api+"check", nil, h.check).methods = "GET, HEAD, POST"
-	//MORE
+	add(api+"stats", large, h.stats)
+	add(api+"stats/hosts", large, h.hosts)
+	add(api+"badges/*", large, h.shield)
+	add(api+"admin/crawl", nil, h.crawl).methods = http.MethodPost
+	add("/feed.xml", large, h.feed)
+	// A monitor may share its address with visitors, and all the readers of a README
+	// share that of its host's image proxy.
+	add("/health", quick, h.health).limiter = httplimit.NewLimiter(rate, nil)
+	add("/badge/*.svg", quick, h.badge).limiter = nil
+
+	add("/", large, h.homePage).page = true
+	add("/servers", large, h.serversPage).page = true
+	add("/s/*", large, h.serverPage).page = true
+	add("/changes", large, h.changesPage).page = true
+	add("/changes/*", large, h.changePage).page = true
+	add("/log", quick, h.logPage).page = true
+	form := add("/check", nil, h.checkPage)
+	form.page, form.methods = true, "GET, HEAD, POST"
+	add("/style.css", nil, fixed(reply{media: "text/css; charset=utf-8", body: logweb.Style}))
+	add("/favicon.ico", nil, fixed(reply{status: http.StatusNoContent}))
+	add("/robots.txt", nil, fixed(reply{media: textType, body: []byte("User-agent: *\nDisallow: /api/\n")}))
+
 	add("/api/**", nil, nil)
 	add("**", nil, nil).page = true
 	return routes
