@@ -151,3 +151,14 @@ func FuzzCheckBody(f *testing.F) {
 		}
 	})
 }
+
+func TestACheckSaysWhenItComparedOnlySomeLists(t *testing.T) {
+	s := newSite(t, logtest.SQLite(t), unlimited)
+	// All of these have the same digests.
+	variant := func(i int) string { return fmt.Sprintf(`{"description":"%d",%s`, i, weather[1:]) }
+	for i := range 10 {
+		s.observe("a", variant(i))
+	}
+	s.check(`{"name":"a","tools":[`+variant(5)+`]}`).has("match", "previously-observed", "seenBefore.observations", 1)
+	s.check(`{"name":"a","tools":[`+variant(0)+`]}`).has("match", "different").shows("Only the most recent")
+}

@@ -22,9 +22,10 @@ type Scan struct {
 }
 
 // Scan returns the matches of the caller's tools, or of the server's if the caller
-// sent neither tools nor a digest. It is nil if there is no such list.
+// sent neither tools nor a digest. It is nil if there is no such list, or if the
+// caller's has no digest.
 func (r *Reader) Scan(ctx context.Context, c Comparison) (*Scan, error) {
-	if c.Refusal != nil || c.ToolSet == "" && c.list == "" {
+	if c.ToolSet == "" && c.list == "" {
 		return nil, nil
 	}
 	s := &Scan{Status: "scanned", ToolSetDigest: c.ToolSet, PatternSet: logrules.PatternSet().Digest,
