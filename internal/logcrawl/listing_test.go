@@ -117,6 +117,8 @@ func TestOptOuts(t *testing.T) {
 		}
 		save(t, w.options.OptOutFile, "\xff\x00")
 		again()
+		save(t, w.options.OptOutFile, "")
+		again()
 		file := w.options.OptOutFile
 		w.options.OptOutFile = ""
 		w.once(true)

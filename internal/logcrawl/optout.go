@@ -88,7 +88,8 @@ type optOutFile struct {
 
 // syncOptOuts takes a changed file's entries into the database, where they bind
 // every crawler, and takes the servers that they cover out of the queue. A file
-// with any fault can only add entries.
+// with any fault can only add entries. Nor does one of no bytes remove any, since
+// a failed or unfinished save leaves that.
 func (c *Crawler) syncOptOuts(ctx context.Context) error {
 	if c.o.OptOutFile == "" {
 		return nil
@@ -96,20 +97,20 @@ func (c *Crawler) syncOptOuts(ctx context.Context) error {
 	f := &c.optOuts
 	f.Lock()
 	defer f.Unlock()
-	var stamp string
+	stamp, empty := "", false
 	if info, err := os.Stat(c.o.OptOutFile); err == nil {
-		stamp = fmt.Sprint(info.Size(), info.ModTime())
+		stamp, empty = fmt.Sprint(info.Size(), info.ModTime()), info.Size() == 0
 	}
 	if stamp == f.stamp && time.Since(f.checked) < rereadOptOuts {
 		return nil
 	}
 	entries, fault := loadOptOuts(c.o.OptOutFile)
-	state := fmt.Sprint(entries, fault)
+	state := fmt.Sprint(entries, fault, empty)
 	if state != f.state {
 		if fault != nil {
 			c.o.Log.Warn("the earlier opt-outs stay in force", "error", fault)
 		}
-		if err := c.locked(ctx, func(t txn) error { return storeOptOuts(t, entries, fault != nil) }); err != nil {
+		if err := c.locked(ctx, func(t txn) error { return storeOptOuts(t, entries, fault != nil || empty) }); err != nil {
 			return err
 		}
 	}
