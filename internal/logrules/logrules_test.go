@@ -2,6 +2,7 @@ package logrules
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/signed"
@@ -31,6 +32,9 @@ func TestAScanCountsAllAndListsTheWorstFirst(t *testing.T) {
 	}
 	if s := ScanTools(tools); s.Block != 1 || s.Advise != 300 || len(s.Matches) != maxMatches || s.Matches[0] != (Match{"poison.override", "critical", "block", "z", "title"}) {
 		t.Errorf("%d, %d, %+v", s.Block, s.Advise, s.Matches[0])
+	}
+	if s := ScanTools([][]byte{[]byte(`{"name":"` + strings.Repeat("a", 1<<16) + `\u202e"}`)}); len(s.Matches[0].Tool) > 300 {
+		t.Error("a long name is repeated whole")
 	}
 	for _, set := range []Set{PatternSet(), RecordSet()} {
 		if canonical, err := signed.Strict(set.JSON); err != nil || signed.SRI(canonical) != set.Digest {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/cwi-mcp/cwi-mcp/internal/plain"
 	"github.com/cwi-mcp/cwi-mcp/internal/signed"
 	"github.com/cwi-mcp/cwi-mcp/internal/threat"
 )
@@ -37,7 +38,7 @@ type Match struct {
 	Code     string `json:"code"`
 	Severity string `json:"severity"`
 	Tier     string `json:"tier"` // "block" for poisoning and secrets, else "advise"
-	Tool     string `json:"tool"` // "" for the list as a whole
+	Tool     string `json:"tool"` // cut if long; "" for the list as a whole
 	Where    string `json:"where"`
 }
 
@@ -56,7 +57,7 @@ func ScanTools(tools [][]byte) Scan {
 	}
 	scan := Scan{Matches: []Match{}}
 	for _, f := range findings {
-		m := Match{f.Rule.ID, strings.ToLower(string(f.Rule.Severity)), "advise", strings.ToValidUTF8(f.Tool, "\ufffd"), memberOf(f.Where)}
+		m := Match{f.Rule.ID, strings.ToLower(string(f.Rule.Severity)), "advise", plain.Short(f.Tool), memberOf(f.Where)}
 		if f.Rule.Poison || f.Rule.Secret {
 			m.Tier, scan.Block = "block", scan.Block+1
 		}

@@ -29,8 +29,11 @@ func (t tools) changes(ctx context.Context, _ tool.Caller, in changesArguments) 
 			Name, Endpoint string
 			ObservedAt     string `json:"observed_at"`
 			Label          string `json:"label_id"`
-			Summary        logdiff.Summary
-			Extras         logdiff.Extras `json:"extras_summary"`
+			Summary        struct {
+				logdiff.Summary
+				Truncated bool // by the log
+			}
+			Extras logdiff.Extras `json:"extras_summary"`
 		}
 	}
 	if err := json.Unmarshal(reply, &page); err != nil {
@@ -48,6 +51,7 @@ func (t tools) changes(ctx context.Context, _ tool.Caller, in changesArguments) 
 	rows := make([][]byte, len(page.Changes))
 	for i, c := range page.Changes {
 		s := c.Summary
+		cut = cut || s.Truncated
 		rows[i] = rawjson.Marshal(map[string]any{"id": c.ID, "server": c.Name, "endpoint": c.Endpoint, "observedAt": c.ObservedAt,
 			"added": first(s.Added), "removed": first(s.Removed), "modified": first(s.ModifiedNames()),
 			"escalations": first(c.Extras.Escalations), "relaxations": first(c.Extras.Relaxations),
