@@ -76,6 +76,20 @@ func TestEdges(t *testing.T) {
 	}
 }
 
+func TestVeryLongNumbers(t *testing.T) {
+	zeros := func(n int) string { return strings.Repeat("0", n) }
+	for long, short := range map[string]string{
+		"1" + zeros(900) + "e-900": "1", "-0." + zeros(200000) + "15E+200001": "-1.5", "0." + zeros(900): "0", "1" + zeros(900): "1e900",
+		"9007199254740993." + zeros(900) + "1": "9007199254740994", "9007199254740993." + zeros(900): "9007199254740992",
+		"1e-" + strings.Repeat("9", 900): "0", "1e" + zeros(900) + "2": "100",
+	} {
+		digest := func(n string) string { return outcome(ToolSet(list(`[{"name":"a","inputSchema":{"n":` + n + `}}]`))) }
+		if digest(long) != digest(short) {
+			t.Errorf("%.30s… is not %s", long, short)
+		}
+	}
+}
+
 func TestPaddingCannotHideAFlippedHint(t *testing.T) {
 	padded := `[{"name":"a","_meta":{"pad":"` + strings.Repeat("x", 1<<20) + `"},"annotations":{"readOnlyHint":true}}]`
 	if outcome(Extras(list(padded))) == outcome(Extras(list(strings.Replace(padded, "true", "false", 1)))) {

@@ -129,9 +129,11 @@ func (n *node) append(out []byte, level int) (_ []byte, refusal *Refusal) {
 			return nil, errNotText
 		}
 	case '0':
-		if _, err := strconv.ParseFloat(string(n.raw), 64); err != nil {
+		number := shorten(string(n.raw))
+		if _, err := strconv.ParseFloat(number, 64); err != nil {
 			return nil, &Refusal{CodeNumber, "holds a number too large for a double"}
 		}
+		return append(out, number...), nil
 	}
 	if n.raw != nil {
 		return append(out, n.raw...), nil

@@ -101,7 +101,8 @@ func (c *Client) do(ctx context.Context, method, path string, body []byte) ([]by
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return nil, fmt.Errorf("the log could not be reached: %w", err)
+		// The outer error would repeat the URL, with any token in it.
+		return nil, fmt.Errorf("the log could not be reached: %w", errors.Unwrap(err))
 	}
 	defer response.Body.Close()
 	reply, err := textfile.ReadAll(response.Body, maxReply)

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/gofrs/flock"
@@ -34,8 +35,11 @@ type DB struct {
 	reader, writer *sql.DB
 }
 
-// IsURL reports whether a database's location is a URL rather than a file's path.
-func IsURL(location string) bool { return strings.Contains(location, "://") }
+var serverAddress = regexp.MustCompile(`(?i)://|^(postgres(ql)?|pg|sqlite3?):|(^|\s)(host|user|password|dbname)\s*=`)
+
+// IsURL reports whether a database's location is meant as a server's address, even
+// a mistyped one, rather than as a file's path.
+func IsURL(location string) bool { return serverAddress.MatchString(location) }
 
 // Open opens the SQLite file at a path, making it if need be, or the PostgreSQL
 // database at a URL, and migrates it.
@@ -80,7 +84,7 @@ func openSQLite(ctx context.Context, path string) (*DB, error) {
 
 func openPostgres(ctx context.Context, address string) (*DB, error) {
 	config, err := pgx.ParseConfig(address)
-	if err != nil || !strings.HasPrefix(address, "postgres") {
+	if err != nil || !strings.HasPrefix(address, "postgres://") && !strings.HasPrefix(address, "postgresql://") {
 		// pgx's own message could quote the password.
 		return nil, errors.New("the database is neither a file's path nor a URL like postgres://user:password@host/name")
 	}

@@ -48,3 +48,17 @@ func FuzzAddresses(f *testing.F) {
 		}
 	})
 }
+
+func TestWhatTheDigestsCoverDecides(t *testing.T) {
+	for members, differs := range map[[2]string]bool{
+		{`"n":0.1`, `"n":0.10000000000000001`}:               false,
+		{`"description":null`, `"description":""`}:           false,
+		{`"description":null`, `"description":["an order"]`}: true,
+		{`"n":1,"n":2`, `"n":3,"n":2`}:                       true,
+		{`"n":1e400`, `"n":2e400`}:                           true,
+	} {
+		if Compare(list(`{"name":"a",`+members[0]+`}`), list(`{"name":"a",`+members[1]+`}`)).Empty() == differs {
+			t.Errorf("%s: want a difference: %v", members, differs)
+		}
+	}
+}

@@ -85,7 +85,7 @@ type ToolExtras struct {
 // Summarize compares two lists. The Summary is nil if they mean the same, and the
 // Extras if no tool of both lists changed in those.
 func Summarize(before, after [][]byte) (*Summary, *Extras) {
-	diff := tooldiff.Lists(before, after)
+	diff := Compare(before, after)
 	if diff.Empty() {
 		return nil, nil
 	}

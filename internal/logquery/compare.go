@@ -6,8 +6,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/cwi-mcp/cwi-mcp/internal/logdiff"
 	"github.com/cwi-mcp/cwi-mcp/internal/logstore"
-	"github.com/cwi-mcp/cwi-mcp/internal/tooldiff"
 	"github.com/cwi-mcp/cwi-mcp/toollog"
 )
 
@@ -206,6 +206,6 @@ func (l *listComparer) same(ctx context.Context, list string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	l.known[list] = len(theirs) == len(l.tools) && tooldiff.Lists(theirs, l.tools).Empty()
+	l.known[list] = len(theirs) == len(l.tools) && logdiff.Compare(theirs, l.tools).Empty()
 	return l.known[list], nil
 }

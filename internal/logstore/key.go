@@ -20,30 +20,32 @@ import (
 
 // loadKey reads the log's key, a PKCS #8 PEM file, and makes it first if it is
 // missing and mayMake.
-func loadKey(path string, mayMake bool) (*signed.Signer, error) {
+func (s *Store) loadKey(path string, mayMake bool) error {
 	if mayMake {
 		if err := makeKey(path); err != nil {
-			return nil, fmt.Errorf("making the key: %w", err)
+			return fmt.Errorf("making the key: %w", err)
 		}
 	}
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("the database holds a log, but its key is not at %s; restore it, or name it with --key. A new key needs an empty database", path)
+		return fmt.Errorf("the database holds a log, but its key is not at %s; restore it, or name it with --key. A new key needs an empty database", path)
 	}
 	if err == nil && info.Mode().IsRegular() && info.Mode().Perm()&0o077 != 0 && runtime.GOOS != "windows" {
-		return nil, fmt.Errorf("others can use the key %s; chmod it to 600", path)
+		return fmt.Errorf("others can use the key %s; chmod it to 600", path)
 	}
 	text, err := toollist.Load(path, nil)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if block, _ := pem.Decode(text); block != nil {
 		key, _ := x509.ParsePKCS8PrivateKey(block.Bytes)
 		if private, ok := key.(ed25519.PrivateKey); ok {
-			return signed.NewSigner(private), nil
+			path, err = filepath.EvalSymlinks(path) // Every name of the key has the one mark.
+			s.Signer, s.markFile = signed.NewSigner(private), path+markSuffix
+			return err
 		}
 	}
-	return nil, fmt.Errorf("%s is not an Ed25519 private key in PKCS #8 PEM; restore it, or name the right file with --key", path)
+	return fmt.Errorf("%s is not an Ed25519 private key in PKCS #8 PEM; restore it, or name the right file with --key", path)
 }
 
 func makeKey(path string) error {
@@ -55,8 +57,11 @@ func makeKey(path string) error {
 		return err
 	}
 	defer lock.Close()
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
+	}
+	if m, err := readMark(path + markSuffix); m.Size > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s is gone, but %s shows that it had a log; put it back, or move that file away to start a new log", path, path+markSuffix)
 	}
 	_, private, err := ed25519.GenerateKey(nil)
 	if err != nil {
@@ -64,6 +69,10 @@ func makeKey(path string) error {
 	}
 	der, err := x509.MarshalPKCS8PrivateKey(private)
 	if err != nil {
+		return err
+	}
+	// The mark goes first, so that a crash leaves no key without one.
+	if err := writeMark(path+markSuffix, mark{Log: signed.NewSigner(private).DID}); err != nil {
 		return err
 	}
 	return atomicfile.Write(path, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), 0o600)

@@ -26,20 +26,45 @@ type mark struct {
 	Root   string `json:"rootHash"`
 }
 
+const markSuffix = ".head"
+
+func readMark(path string) (m mark, err error) {
+	text, err := toollist.Load(path, nil)
+	if err == nil && (json.Unmarshal(text, &m) != nil || m.Format != 1 || m.Size < 0) {
+		err = fmt.Errorf("%s is damaged, or from a newer cwi-audit; if you are sure that the database is the latest, delete it and add --assume-latest", path)
+	}
+	return m, err
+}
+
+func writeMark(path string, m mark) error {
+	m.Format = 1
+	return atomicfile.Write(path, append(rawjson.Marshal(m), '\n'), 0o600)
+}
+
+// requireMark refuses a key that came without its mark, since nothing then shows
+// that the database has all that the key has signed.
+func (s *Store) requireMark(assumeLatest bool) error {
+	_, err := readMark(s.markFile)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if assumeLatest {
+		return writeMark(s.markFile, mark{Log: s.Signer.DID})
+	}
+	return fmt.Errorf("%s, the record of what this key has signed, is missing, and with an older or empty database %w; "+
+		"copy it from where the key last ran, or if you are sure that the database has everything, run once with --assume-latest", s.markFile, ErrWouldFork)
+}
+
 // keepMark checks that the tree, of this size, extends the mark, and then moves
 // the mark up to it. The caller holds the append lock.
 func (s *Store) keepMark(ctx context.Context, q logdb.Querier, size int64) error {
-	var m mark
-	text, err := toollist.Load(s.markFile, nil)
+	m, err := readMark(s.markFile)
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		return err
-	case json.Unmarshal(text, &m) != nil || m.Format != 1 || m.Size < 1:
-		return fmt.Errorf("%s is damaged, or from a newer cwi-audit; delete it only if you are sure that the database is the latest", s.markFile)
 	case m.Log != s.Signer.DID:
 		return fmt.Errorf("%s belongs to the log %s, not to this key; put that log's key back, or move the file away", s.markFile, m.Log)
-	default:
+	case m.Size > 0:
 		if err := s.checkMark(ctx, q, m, size); err != nil {
 			return err
 		}
@@ -51,7 +76,7 @@ func (s *Store) keepMark(ctx context.Context, q logdb.Querier, size int64) error
 	if err != nil {
 		return err
 	}
-	return atomicfile.Write(s.markFile, append(rawjson.Marshal(mark{1, s.Signer.DID, size, signed.Hex(root)}), '\n'), 0o600)
+	return writeMark(s.markFile, mark{Log: m.Log, Size: size, Root: signed.Hex(root)})
 }
 
 func (s *Store) checkMark(ctx context.Context, q logdb.Querier, m mark, size int64) error {

@@ -65,6 +65,7 @@ func TestWhenLabelsAreIssued(t *testing.T) {
 			{0, "timeout", "", "", 0},
 			{1, "", one, first, 0},
 			{1, "", strings.ReplaceAll(one, ",", ", "), "", 0},
+			{0, "", strings.Replace(one, "{", `{"inputSchema":null,`, 1), "", 0},
 			{19, "", one, "continuity:pass", 0},
 			{1, "timeout", "", "continuity:inconclusive", 0},
 			{30, "http-500", "", "", 0},
@@ -77,7 +78,7 @@ func TestWhenLabelsAreIssued(t *testing.T) {
 			{1, "", strings.Replace(overflow, "One", "Two", 1), "observation:inconclusive continuity:inconclusive", 5},
 			{20, "", strings.Replace(overflow, "One", "Two", 1), "continuity:inconclusive", 0},
 			{1, "", one, first + " continuity:inconclusive", 6},
-			{1, "", strings.Replace(one, "{", `{"description":"Read first by some.",`, 1), first + " continuity:fail", 7},
+			{1, "", strings.Replace(one, "{", `{"description":"Read first by some.",`, 1), first + " continuity:inconclusive", 7},
 			{-2, "", one, "", 0},
 		} {
 			at = at.Add(time.Duration(step.hours) * time.Hour)
@@ -101,7 +102,7 @@ func TestWhenLabelsAreIssued(t *testing.T) {
 			}
 		}
 		if got := fmt.Sprint(column(t, s, `SELECT status || ':' || count FROM timeline ORDER BY attempt`)); got !=
-			"[timeout:1 ok:3 timeout:1 http-500:1 ok:1 ok:1 ok:1 ok:1 undigestible:2 undigestible:2 ok:1 ok:1]" {
+			"[timeout:1 ok:4 timeout:1 http-500:1 ok:1 ok:1 ok:1 ok:1 undigestible:2 undigestible:2 ok:1 ok:1]" {
 			t.Error(got)
 		}
 		if got := fmt.Sprint(column(t, s, `SELECT id FROM changes WHERE extras_summary IS NOT NULL AND from_extras <> to_extras ORDER BY id`)); got != "[3 4]" {

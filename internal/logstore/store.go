@@ -37,6 +37,8 @@ type Config struct {
 	KeyFile  string
 	// Existing refuses to start a new log.
 	Existing bool
+	// AssumeLatest accepts a key that has no record of what it has signed.
+	AssumeLatest bool
 	// Origin names the log in checkpoints, and is fixed at the first run. If
 	// empty it is the stored one, or is made from the key.
 	Origin string
@@ -64,7 +66,7 @@ func Open(ctx context.Context, c Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{DB: db, Name: cmp.Or(c.Name, "cwi-audit log"), Now: c.Now, markFile: c.KeyFile + ".head"}
+	s := &Store{DB: db, Name: cmp.Or(c.Name, "cwi-audit log"), Now: c.Now}
 	if s.Now == nil {
 		s.Now = time.Now
 	}
@@ -95,7 +97,13 @@ func (s *Store) bindKey(ctx context.Context, c Config) error {
 	case err != nil && !isNew:
 		return err
 	}
-	if s.Signer, err = loadKey(c.KeyFile, isNew); err != nil {
+	if err := s.loadKey(c.KeyFile, isNew); err != nil {
+		return err
+	}
+	if !isNew && did != s.Signer.DID {
+		return otherKey(c.KeyFile, did)
+	}
+	if err := s.requireMark(c.AssumeLatest); err != nil {
 		return err
 	}
 	if isNew {
@@ -116,12 +124,16 @@ func (s *Store) bindKey(ctx context.Context, c Config) error {
 		}
 	}
 	if did != s.Signer.DID {
-		return fmt.Errorf("the key %s is not this log's, which is %s; give the right one with --key, or an empty database for a new log", c.KeyFile, did)
+		return otherKey(c.KeyFile, did)
 	}
 	if c.Origin != "" && c.Origin != s.Origin {
 		return fmt.Errorf("this log's origin is %q, and cannot change; leave out --origin", s.Origin)
 	}
 	return nil
+}
+
+func otherKey(path, did string) error {
+	return fmt.Errorf("the key %s is not this log's, which is %s; give the right one with --key, or an empty database for a new log", path, did)
 }
 
 func putDocument(ctx context.Context, tx *sql.Tx, kind string, body []byte) error {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/cwi-mcp/cwi-mcp/internal/logdiff"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 	"github.com/cwi-mcp/cwi-mcp/internal/signed"
 	"github.com/cwi-mcp/cwi-mcp/internal/tooldiff"
@@ -43,18 +44,16 @@ func (v *Verifier) Compare(ctx context.Context, head signed.Head, q Question) (*
 		return nil, err
 	}
 	c := &Comparison{Match: toollist.Text(answer, "match"), Answer: answer}
-	if c.Match == "not-listed" {
-		return c, nil
+	if err := v.answersFrom(ctx, head, answer); err != nil || c.Match == "not-listed" || c.Match == "not-observed" {
+		return c, err
 	}
 	id := toollist.Text(rawjson.Member(answer, "target"), "id")
 	server, err := v.Client.Get(ctx, "servers/"+url.PathEscape(id))
 	if err != nil {
 		return nil, err
 	}
-	digest := toollist.Text(rawjson.Member(server, "server"), "rawListDigest")
-	if digest == "" && c.Match == "not-observed" {
-		return c, nil
-	}
+	// Which list is the latest must come from what is signed.
+	digest := toollist.Text(rawjson.Member(answer, "observed"), "rawListDigest")
 	if digest == "" {
 		return nil, errors.New("this log does not publish lists as it received them; its signed answer says " + c.Match)
 	}
@@ -69,12 +68,22 @@ func (v *Verifier) Compare(ctx context.Context, head signed.Head, q Question) (*
 	if err := v.tie(ctx, head, c, q, rawjson.Member(server, "labels"), theirs); err != nil {
 		return nil, err
 	}
-	if c.Diff = tooldiff.Lists(theirs, q.Tools); c.Diff.Empty() {
+	if c.Diff = logdiff.Compare(theirs, q.Tools); c.Diff.Empty() {
 		c.Match = "same"
 	} else if c.Match != "previously-observed" {
 		c.Match = "different"
 	}
 	return c, nil
+}
+
+// answersFrom checks that the tree which a signed answer names extends head. An
+// older one is a replay, and any other a fork.
+func (v *Verifier) answersFrom(ctx context.Context, head signed.Head, answer []byte) error {
+	log := rawjson.Member(answer, "log")
+	named := signed.Head{JSON: answer}
+	named.Size, _ = strconv.ParseInt(string(rawjson.Member(log, "treeSize")), 10, 64)
+	named.Root, _ = signed.ParseHex(toollist.Text(log, "rootHash"))
+	return (&Verifier{v.Client, v.Key, head}).follows(ctx, named)
 }
 
 func (q Question) body() []byte {

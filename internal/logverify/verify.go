@@ -86,20 +86,22 @@ func (v *Verifier) Latest(ctx context.Context) (signed.Head, error) {
 		return signed.Head{}, err
 	}
 	head, err := v.Key.OpenHead(offered)
-	switch {
-	case err != nil:
+	if err != nil {
 		return head, v.accuse(offered, "the log's head is not valid: %v", err)
-	case head.Size < v.Saved.Size:
-		return head, v.accuse(head.JSON, "the log was cut short: it had %d entries, and now shows %d", v.Saved.Size, head.Size)
-	case head.Size == v.Saved.Size && head.Root != v.Saved.Root:
-		return head, v.accuse(head.JSON, "the log has forked: it signed two trees of %d entries", head.Size)
-	case head.Size == v.Saved.Size || v.Saved.Size == 0:
-		return head, nil
 	}
-	return head, v.extends(ctx, head)
+	return head, v.follows(ctx, head)
 }
 
-func (v *Verifier) extends(ctx context.Context, head signed.Head) error {
+// follows checks that a tree which the log has signed extends the saved one.
+func (v *Verifier) follows(ctx context.Context, head signed.Head) error {
+	switch {
+	case head.Size < v.Saved.Size:
+		return v.accuse(head.JSON, "the log was cut short: it had %d entries, and now shows %d", v.Saved.Size, head.Size)
+	case head.Size == v.Saved.Size && head.Root != v.Saved.Root:
+		return v.accuse(head.JSON, "the log has forked: it signed two trees of %d entries", head.Size)
+	case head.Size == v.Saved.Size || v.Saved.Size == 0:
+		return nil
+	}
 	reply, err := v.Client.Get(ctx, fmt.Sprintf("log/proof/consistency?first=%d&second=%d", v.Saved.Size, head.Size))
 	proof := rawjson.Member(reply, "proof")
 	if path, bad := signed.ParsePath(proof); bad == nil && tlog.CheckTree(path, head.Size, head.Root, v.Saved.Size, v.Saved.Root) == nil {

@@ -19,6 +19,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	_ "github.com/cwi-mcp/cwi-mcp/internal/auditcli" // so that a change to it voids go test's cache
@@ -189,11 +190,16 @@ func TestADescriptionAndAnAnnotationChangeReachEveryPlace(t *testing.T) {
 		}
 
 		p := open(t, j.url, "/changes")
-		p.sees("del", "one", "true")
-		p.sees("ins", "every", markup)
-		p.sees("main", "readOnlyHint", "io.example/s0", "io.example/s1")
-		if count := p.eval(`document.querySelectorAll("main img, script").length`); count != "0" {
-			t.Errorf("%s elements came from a server's text", count)
+		p.sees("main", "io.example/s0", "io.example/s1")
+		for id, shown := range map[string][3]string{rewordedID: {"description", "one", "every " + markup}, flippedID: {"readOnlyHint", "true", ""}} {
+			p.do(chromedp.Navigate(j.url + "/s/" + id))
+			p.do(chromedp.Navigate(p.eval(`document.querySelector('main a[href*="changes/"]').href`)))
+			p.sees("main", shown[0])
+			p.sees("del", shown[1])
+			p.sees("ins", strings.Fields(shown[2])...)
+			if count := p.eval(`document.querySelectorAll("main img, script").length`); count != "0" {
+				t.Errorf("%s elements came from a server's text", count)
+			}
 		}
 	})
 }

@@ -2,8 +2,15 @@ package tooldiff
 
 import "strconv"
 
-// maxPaths is how many changes are given for one value.
-const maxPaths = 200
+const (
+	// maxPaths is how many changes are given for one value.
+	maxPaths = 200
+	// pathRoom is the bytes that the paths of one diff may take, beyond the first of
+	// each value. Each repeats its parents' names, so that a small list could
+	// otherwise have a huge diff.
+	pathRoom = 1 << 20
+	perPath  = 32 // what one costs besides its text
+)
 
 // A PathChange is one value that differs. Path looks like
 // $."properties"."q"."enum"[0]; the second use of a name in one object is
@@ -14,21 +21,11 @@ type PathChange struct {
 	New  *string `json:"new,omitempty"`
 }
 
-// Paths returns the first 200 places where two JSON values differ, and how many
-// there are. Something added, removed or of another kind is one change, however
-// much it holds. An empty text stands for no value.
-func Paths(before, after []byte) (changes []PathChange, total int) {
-	var sides [2]*node
-	for i, text := range [][]byte{before, after} {
-		if len(text) > 0 {
-			sides[i] = parse(text)
-		}
-	}
-	return paths(sides[0], sides[1])
-}
-
-func paths(before, after *node) ([]PathChange, int) {
-	w := walker{path: []byte("$")}
+// paths returns the first places where two JSON values differ, and how many there
+// are. Something added, removed or of another kind is one change, however much it
+// holds. room is what is left of pathRoom.
+func paths(before, after *node, room *int) ([]PathChange, int) {
+	w := walker{path: []byte("$"), room: room}
 	w.compare(before, after)
 	return w.changes, w.total
 }
@@ -37,6 +34,7 @@ type walker struct {
 	path    []byte
 	changes []PathChange
 	total   int
+	room    *int
 }
 
 func (w *walker) compare(before, after *node) {
@@ -60,7 +58,8 @@ func (w *walker) compare(before, after *node) {
 			w.compare(element(before, i), element(after, i))
 		}
 	default:
-		if w.total++; w.total <= maxPaths {
+		if w.total++; w.total == 1 || w.total <= maxPaths && *w.room >= len(w.path)+perPath {
+			*w.room -= len(w.path) + perPath
 			w.changes = append(w.changes, PathChange{string(w.path), textOf(before), textOf(after)})
 		}
 	}

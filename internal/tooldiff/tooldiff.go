@@ -63,7 +63,7 @@ func Lists(before, after [][]byte) Diff {
 		}
 	}
 	var d Diff
-	budget := fullBudget
+	left := &allowance{fullBudget, pathRoom}
 	for _, quoted := range slices.Sorted(maps.Keys(groups)) {
 		name, _ := rawjson.Unquote([]byte(quoted))
 		group := groups[quoted]
@@ -75,12 +75,15 @@ func Lists(before, after [][]byte) Diff {
 			case i >= len(come):
 				d.Removed = append(d.Removed, name)
 			default:
-				d.Modified = append(d.Modified, Modified{name, fields(parse(gone[i]), parse(come[i]), &budget), gone[i], come[i]})
+				d.Modified = append(d.Modified, Modified{name, fields(parse(gone[i]), parse(come[i]), left), gone[i], come[i]})
 			}
 		}
 	}
 	return d
 }
+
+// An allowance is what one call may still spend.
+type allowance struct{ alignment, paths int }
 
 // A tool keeps only its digest: the trees of a whole list would be many times
 // its size.
@@ -115,27 +118,27 @@ func unmatched(list, other []tool) [][]byte {
 	return rest
 }
 
-func fields(before, after *node, budget *int) []Field {
+func fields(before, after *node, left *allowance) []Field {
 	if before.kind != '{' || after.kind != '{' {
-		return []Field{field("", before, after, budget)}
+		return []Field{field("", before, after, left)}
 	}
 	var changed []Field
 	pairMembers(before.children, after.children, func(key string, _ int, a, b *node) {
 		if !same(a, b) {
 			name, _ := rawjson.Unquote([]byte(key))
-			changed = append(changed, field(name, a, b, budget))
+			changed = append(changed, field(name, a, b, left))
 		}
 	})
 	return changed
 }
 
-func field(name string, before, after *node, budget *int) Field {
+func field(name string, before, after *node, left *allowance) Field {
 	a, aIsText := prose(before)
 	b, bIsText := prose(after)
 	if aIsText && bIsText && a != b {
-		return Field{Name: name, Words: words(a, b, budget)}
+		return Field{Name: name, Words: words(a, b, &left.alignment)}
 	}
-	changes, total := paths(before, after)
+	changes, total := paths(before, after, &left.paths)
 	return Field{Name: name, Paths: changes, MorePaths: total - len(changes)}
 }
 

@@ -23,7 +23,7 @@ func list(definitions ...string) [][]byte {
 func sees(t *testing.T, before, after string) bool {
 	t.Helper()
 	d := Lists(list(before), list(after))
-	_, total := Paths([]byte(before), []byte(after))
+	_, total := pathsOf([]byte(before), []byte(after))
 	if equal := Fingerprint([]byte(before)) == Fingerprint([]byte(after)); equal != d.Empty() || equal != (total == 0) {
 		t.Fatalf("%s to %s: equal fingerprints %v, %d paths, %+v", before, after, equal, total, d)
 	}
@@ -93,7 +93,7 @@ func TestListsAndLines(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	changes, total := Paths([]byte(`[]`), []byte("["+strings.Repeat("1,", 299)+"1]"))
+	changes, total := pathsOf([]byte(`[]`), []byte("["+strings.Repeat("1,", 299)+"1]"))
 	if len(changes) != 200 || total != 300 {
 		t.Errorf("%d of %d paths", len(changes), total)
 	}
@@ -209,5 +209,28 @@ func BenchmarkLists(b *testing.B) {
 				b.ReportMetric(float64(b.Elapsed())/float64(b.N*n), "ns/"+unit)
 			})
 		}
+	}
+}
+
+func pathsOf(before, after []byte) ([]PathChange, int) {
+	return paths(parse(before), parse(after), new(pathRoom))
+}
+
+func TestADiffIsNoLargerThanItsLists(t *testing.T) {
+	var lists [2][][]byte
+	for side := range lists {
+		for i := range 100 {
+			lists[side] = append(lists[side], fmt.Appendf(nil, `{"name":"t%d","inputSchema":{"%s":[%s0]}}`, i, strings.Repeat("k", 5000), strings.Repeat(fmt.Sprint(side, ","), 200)))
+		}
+	}
+	size := 0
+	for _, m := range Lists(lists[0], lists[1]).Modified {
+		f := m.Fields[0]
+		if size += len(f.Paths) * 5000; len(f.Paths) == 0 || len(f.Paths)+f.MorePaths != 200 {
+			t.Fatalf("%d paths, and %d more", len(f.Paths), f.MorePaths)
+		}
+	}
+	if size == 0 || size > pathRoom+100*5000 {
+		t.Errorf("%d bytes of paths", size)
 	}
 }

@@ -41,6 +41,7 @@ func (p *place) options() []command.Option {
 func (p *place) naming() []command.Option {
 	return append(p.options(),
 		command.Flag("origin", "CWI_AUDIT_LOG_ORIGIN", "NAME", "", "The log's name in checkpoints, like example.com/log. It is fixed at the first run.", command.Text(&p.config.Origin)),
+		command.Flag("assume-latest", "", "", "", "Accept a key that has no key.pem.head. If the database lacks anything that it signed, the log forks.", command.Toggle(&p.config.AssumeLatest)),
 		command.Flag("issuer", "CWI_AUDIT_LOG_ISSUER", "NAME", "", "The issuer's name in new labels.", command.Text(&p.config.Name)))
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/internal/logverify"
 	"github.com/cwi-mcp/cwi-mcp/internal/mcptest"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
+	"github.com/cwi-mcp/cwi-mcp/internal/signed"
 	"github.com/cwi-mcp/cwi-mcp/internal/testenv"
 )
 
@@ -85,7 +86,7 @@ func logOf(t *testing.T, sameKeyAs *logstore.Config, lists ...string) (*logstore
 	c := logtest.SQLite(t)
 	if sameKeyAs != nil {
 		key, _ := os.ReadFile(sameKeyAs.KeyFile)
-		_ = os.WriteFile(c.KeyFile, key, 0o600)
+		_, c.AssumeLatest = os.WriteFile(c.KeyFile, key, 0o600), true
 	}
 	s := logtest.Open(t, c)
 	for _, tool := range lists {
@@ -153,7 +154,9 @@ func TestTheVerifierCatchesForksAndTruncation(t *testing.T) {
 	run(t, "", s.verify(), 1, "does not extend")
 	s.show(honest, "consistency", `.+`, "<html>")
 	run(t, "", s.verify(), 2, "says nothing about the log's honesty")
-	run(t, "", []string{"verify", fmt.Sprint("http://127.0.0.1:", testenv.FreePort(t)), "--state", s.state}, 2, "could not be reached")
+	if got := run(t, "", []string{"verify", fmt.Sprint("http://atoken@127.0.0.1:", testenv.FreePort(t)), "--state", s.state}, 2, "could not be reached"); strings.Contains(got, "atoken") {
+		t.Error(got)
+	}
 	s.show(honest)
 	run(t, "", s.verify("--did", honest.Signer.DID), 0, "extends the 7 entries")
 	_ = os.WriteFile(s.state, []byte("{}"), 0o600)
@@ -162,13 +165,14 @@ func TestTheVerifierCatchesForksAndTruncation(t *testing.T) {
 
 func TestALabelAndItsProofAreCheckedOffline(t *testing.T) {
 	s := newStage(t)
-	store, _ := logOf(t, nil, note)
+	store, config := logOf(t, nil, note)
 	other, _ := logOf(t, nil)
 	id, path := logtest.Observe(t, store, logtest.List(t, store, "a"), time.Now(), `{"name":"b"}`).Labels[3], filepath.Join(t.TempDir(), "proof.json")
 	s.show(store, "proof$", `"leafIndex":6`, `"leafIndex":5`)
 	run(t, "", s.verify("--label", id), 1, "does not put the label in the tree")
 	s.show(store)
 	run(t, "", s.verify("--label", "urn:uuid:none"), 2, "404")
+	run(t, "", s.verify("--label", id, "--save-proof", config.KeyFile), 2, "is not a proof")
 	run(t, "", s.verify("--label", id, "--save-proof", path), 0, "is entry 6 of 7", "verdict fail")
 
 	run(t, "", []string{"verify-proof", path}, 0, "anyone can make a key")
@@ -197,6 +201,19 @@ func TestCheckComparesWhatThisClientIsShown(t *testing.T) {
 
 	server.SetTools(earlier)
 	run(t, "", check, 1, "Match: previously-observed", "Reads [-one-]{+a+} note.")
+	s.show(store, "servers/", `"rawListDigest":"[^"]*"`, `"rawListDigest":"`+signed.SRI([]byte("["+earlier+"]"))+`"`)
+	run(t, "", check, 1, "Match: previously-observed")
+	fork, _ := logOf(t, &config, earlier, `{"name":"c"}`)
+	s.show(fork)
+	answers := s.handler.Load().(http.HandlerFunc)
+	s.show(store)
+	rest := s.handler.Load().(http.HandlerFunc)
+	s.handler.Store(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		map[bool]http.HandlerFunc{true: answers, false: rest}[r.Method == http.MethodPost](w, r)
+	}))
+	run(t, "", check, 1, "FAIL", "signed two trees")
+
+	s.show(store)
 	server.SetTools(strings.Replace(note, "true", "false", 1))
 	run(t, "", check, 1, "Match: different", `"readOnlyHint": true -> false`)
 	s.show(store, "raw-lists", "true", "false")

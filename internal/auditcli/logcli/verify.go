@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/atomicfile"
 	"github.com/cwi-mcp/cwi-mcp/internal/auditreport"
@@ -51,6 +52,9 @@ func verifyCommand() command.Command {
 		Run: func(ctx context.Context, p command.Process, operands []string) error {
 			if proofFile != "" && label == "" {
 				return command.BadInput("--save-proof needs --label ID")
+			}
+			if text, err := toollist.Load(proofFile, nil); proofFile != "" && !errors.Is(err, fs.ErrNotExist) && toollist.Text(text, "type") != toollog.ProofType {
+				return command.BadInput("--save-proof: %s is there, and is not a proof; name another file", proofFile)
 			}
 			if w.address = operands[0]; w.address == "" {
 				return command.BadInput("give the log's URL")
