@@ -123,7 +123,8 @@ func TestBadChecksAreRefused(t *testing.T) {
 	for body, cause := range map[string]string{
 		``: "not JSON", `[]`: "object", `{}`: "send endpoint or name", `{"name":1}`: "must be a string", `{"name":"\ud800"}`: "Unicode",
 		`{"name":"a\u0000"}`: "U+0000", `{"name":"a","name":"b"}`: "twice", `{"name":"a","tools":{}}`: "tools array", many(maxTools + 1): "5000 tools",
-		`{"name":"a","toolSetDigest":"abc"}`: "sha256-", `{"name":"a","toolExtrasDigest":""}`: "goes with", `{"name":"a","contribute":"yes"}`: "true or false",
+		`{"name":"a","tools":[[` + strings.Repeat("0,", 250_000) + `0]]}`: "JSON values",
+		`{"name":"a","toolSetDigest":"abc"}`:                              "sha256-", `{"name":"a","toolExtrasDigest":""}`: "goes with", `{"name":"a","contribute":"yes"}`: "true or false",
 		strings.Repeat("[", 1<<20): "deeper",
 	} {
 		s.do(http.MethodPost, api+"check", body).status(400).shows(cause)

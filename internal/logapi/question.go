@@ -71,7 +71,9 @@ func parseBody(body []byte) (q question, err error) {
 			return q, badRequest("%s must be a string of Unicode text", name)
 		}
 	}
-	if tools := members["tools"]; rawjson.Kind(tools) == '[' {
+	if tools := members["tools"]; rawjson.CountValues(tools) > logstore.MaxValues {
+		return q, badRequest("tools holds more than %d JSON values; send toolSetDigest in place of them", logstore.MaxValues)
+	} else if rawjson.Kind(tools) == '[' {
 		q.Tools = [][]byte{}
 		for definition := range rawjson.Elements(tools) {
 			if q.Tools = append(q.Tools, definition); len(q.Tools) > maxTools {

@@ -20,7 +20,8 @@ import (
 const maxRecording = 3 << 20
 
 // ListTime also bounds the whole read.
-var readLimits = mcpclient.Limits{Request: 20 * time.Second, ListTime: time.Minute, Response: 4 << 20, ListBytes: 3 << 20, Items: 5000, Pages: 50}
+var readLimits = mcpclient.Limits{Request: 20 * time.Second, ListTime: time.Minute, Response: 4 << 20, ListBytes: 3 << 20,
+	Items: 5000, Values: logstore.MaxValues, Pages: 50}
 
 var errPanic = errors.New("panic")
 

@@ -15,6 +15,10 @@ const (
 	StatusUndigestible = "undigestible"
 )
 
+// MaxValues is the most JSON values in a list that the log takes on, so that one
+// list cannot exhaust its memory. A real one of the largest size has 150,000.
+const MaxValues = 250_000
+
 func wasRead(status string) bool { return status == StatusOK || status == StatusUndigestible }
 
 // A Read is one attempt to list a server's tools.

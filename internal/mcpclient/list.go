@@ -70,6 +70,7 @@ type pager struct {
 	params  []byte
 	seen    map[[sha256.Size]byte]bool // cursors, hashed since they can be long
 	bytes   int64
+	values  int
 	empty   int
 }
 
@@ -87,6 +88,9 @@ func (p *pager) next(ctx context.Context) (more bool, e *Error) {
 	}
 	if reply.outage != nil {
 		return false, reply.outage
+	}
+	if p.values += rawjson.CountValues(reply.whole); p.values > s.limits.Values {
+		return false, fail(StatusTooLarge, "the pages of %s hold more than %d JSON values, which is the limit", method, s.limits.Values)
 	}
 	ambiguous := cmp.Or(toollist.Ambiguous(reply.whole, "result"), toollist.Ambiguous(reply.Result, string(p.kind), "nextCursor"))
 	if ambiguous != "" && !s.everyReading {

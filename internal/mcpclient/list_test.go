@@ -36,6 +36,7 @@ func TestPagingEnds(t *testing.T) {
 		"empty pages":   {page: `{"tools":null,"nextCursor":$N}`, status: StatusPartial, detail: "100 empty pages"},
 		"pages":         {page: full, limits: Limits{Pages: 30}, status: StatusPartial, detail: "30 pages", items: 60},
 		"items":         {page: full, limits: Limits{Items: 7}, status: StatusTooLarge, detail: "7 items", items: 7},
+		"values":        {page: full, limits: Limits{Values: 2}, status: StatusTooLarge, detail: "2 JSON values"},
 		"bytes":         {page: full, limits: Limits{ListBytes: 100}, status: StatusTooLarge, detail: "100 bytes", items: 6},
 		"time":          {page: full, limits: Limits{ListTime: time.Nanosecond}, status: StatusTimeout, detail: "last page"},
 		"a first error": {page: full, failAt: 1, status: StatusProtocol, detail: "-32603: boom"},

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/cwi-mcp/cwi-mcp/internal/toollist"
 	"github.com/cwi-mcp/cwi-mcp/internal/version"
 )
 
@@ -39,6 +40,7 @@ type Limits struct {
 	Response  int64         // bytes of one reply and what precedes it, after decompression
 	ListBytes int64         // bytes of all the pages of a list
 	Items     int           // in a list
+	Values    int           // of JSON, at any depth, in a list
 	Pages     int           // in a list
 	ListTime  time.Duration // all the pages of a list
 }
@@ -49,6 +51,7 @@ var DefaultLimits = Limits{
 	Response:  32 << 20,
 	ListBytes: 64 << 20,
 	Items:     20_000,
+	Values:    toollist.MaxValues,
 	Pages:     5_000,
 	ListTime:  2 * time.Minute,
 }
@@ -78,6 +81,7 @@ func (o Options) withDefaults() Options {
 		Response:  cmp.Or(l.Response, d.Response),
 		ListBytes: cmp.Or(l.ListBytes, d.ListBytes),
 		Items:     cmp.Or(l.Items, d.Items),
+		Values:    cmp.Or(l.Values, d.Values),
 		Pages:     cmp.Or(l.Pages, d.Pages),
 		ListTime:  cmp.Or(l.ListTime, d.ListTime),
 	}

@@ -198,3 +198,18 @@ func closingQuote(text []byte, start int) int {
 		}
 	}
 }
+
+// CountValues returns about how many values JSON holds, at every depth: an empty
+// object or array counts as two. It tells what a tree of them would cost.
+func CountValues(text []byte) int {
+	count := 1
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
+		case '"':
+			i = closingQuote(text, i)
+		case ',', '[', '{':
+			count++
+		}
+	}
+	return count
+}

@@ -20,6 +20,13 @@ import (
 // MaxFile is the largest file that Load reads, in bytes.
 const MaxFile = 64 << 20
 
+// MaxValues is the most JSON values in a list. Digests and diffs take over 100
+// bytes of memory for each, and a value can be two bytes; in real lists it is 20 to 30.
+const MaxValues = 2_000_000
+
+// ErrTooMany is the error for a list past MaxValues.
+var ErrTooMany = fmt.Errorf("the list holds more than %d JSON values, which is the limit", MaxValues)
+
 // ErrNotAList is wrapped by Parse's error for JSON that holds no list of tools.
 var ErrNotAList = errors.New(`it holds no tools/list result; save {"tools":[...]}, the whole JSON-RPC reply, or just the array`)
 
@@ -77,6 +84,9 @@ func Parse(data []byte) ([][]byte, error) {
 	}
 	if err := rawjson.Check(data); err != nil {
 		return nil, fmt.Errorf("it is not one JSON value (%w); mend it there, or save it again", err)
+	}
+	if rawjson.CountValues(data) > MaxValues {
+		return nil, ErrTooMany
 	}
 	if rawjson.Kind(data) == '[' {
 		return slices.Collect(rawjson.Elements(data)), nil

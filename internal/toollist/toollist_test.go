@@ -18,9 +18,9 @@ func TestEveryFormOfAList(t *testing.T) {
 }
 
 func TestWhatIsNotAWholeList(t *testing.T) {
-	for text, want := range map[string]string{" ": "empty", `{"tools":[`: "not one JSON value", `{"tool":[]}`: "no tools/list", `{"result":{"tools":[],"Tools":[]}}`: "twice", `{"tools":[],"nextCursor":"x"}`: "one page"} {
+	for text, want := range map[string]string{" ": "empty", "[" + strings.Repeat("0,", MaxValues) + "0]": "JSON values", `{"tools":[`: "not one JSON value", `{"tool":[]}`: "no tools/list", `{"result":{"tools":[],"Tools":[]}}`: "twice", `{"tools":[],"nextCursor":"x"}`: "one page"} {
 		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: %v", text, err)
+			t.Errorf("%.80s: %v", text, err)
 		}
 	}
 	if _, err := Read(t.TempDir()+"/none.json", nil); !errors.Is(err, fs.ErrNotExist) {

@@ -469,3 +469,13 @@ func TestOutputIsNotTakenForAList(t *testing.T) {
 		}
 	}
 }
+
+func TestAListOfTooManyValuesIsNotChecked(t *testing.T) {
+	message := `{"id":1,"result":{"tools":[{"name":"a","x":[` + strings.Repeat("0,", toollist.MaxValues) + `0]}]}}`
+	if got := start(t, nil).through(message); !strings.Contains(got, "JSON values") {
+		t.Errorf("%.200s", got)
+	}
+	if got := start(t, func(o *Options) { o.Active = false }).through(message); got != message {
+		t.Errorf("in passive mode: %.200s", got)
+	}
+}

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/gateway/pins"
+	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 	"github.com/cwi-mcp/cwi-mcp/internal/threat"
+	"github.com/cwi-mcp/cwi-mcp/internal/toollist"
 	"github.com/cwi-mcp/cwi-mcp/internal/waiver"
 )
 
@@ -92,8 +94,11 @@ func (p *Policy) page(definitions [][]byte, more bool) ([][]byte, error) {
 // observe brings the pins up to date with a list, and logs what is news. whole
 // says that it is all of the list, and last that no page follows.
 func (p *Policy) observe(definitions [][]byte, whole, last bool) ([]pins.Tool, *pins.Set, error) {
-	list := make([]pins.Tool, len(definitions))
+	list, values := make([]pins.Tool, len(definitions)), 0
 	for i, definition := range definitions {
+		if values += rawjson.CountValues(definition); values > toollist.MaxValues {
+			return nil, nil, toollist.ErrTooMany
+		}
 		list[i] = pins.NewTool(definition)
 	}
 	p.judging.Lock()
