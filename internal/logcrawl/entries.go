@@ -44,6 +44,10 @@ func parsePage(body []byte, urn string) (p page, fault *listingError) {
 		}
 		p.add(entry, urn)
 	}
+	// Any of these could be a failure that came with status 200, and would end the listing early.
+	if !rawjson.Absent(rawjson.Member(body, "error")) || n == 0 && rawjson.Absent(metadata) || n > 0 && p.entries == 0 {
+		return page{}, &listingError{public: "it reports an error, or has neither a well-formed entry nor the metadata of an empty page"}
+	}
 	return p, nil
 }
 
@@ -51,8 +55,12 @@ func (p *page) add(entry []byte, urn string) {
 	server := rawjson.Member(entry, "server")
 	l := logstore.Listing{Name: text(server, "name"), Registry: urn}
 	remotes := rawjson.Member(server, "remotes")
-	if !validName(l.Name) || !utf8.ValidString(l.Name) || !rawjson.Absent(remotes) && rawjson.Kind(remotes) != '[' {
+	if !validName(l.Name) || !utf8.ValidString(l.Name) {
 		p.malformed++
+		return
+	}
+	if !rawjson.Absent(remotes) && rawjson.Kind(remotes) != '[' {
+		p.malformed, p.unreadable = p.malformed+1, append(p.unreadable, l.Name)
 		return
 	}
 	p.entries++

@@ -37,7 +37,8 @@ type position struct {
 // A page is a part of a listing.
 type page struct {
 	servers                      []logstore.Listing
-	entries, malformed, withheld int // entries counts the well-formed ones
+	unreadable                   []string // the names of malformed entries, whose known servers stay listed
+	entries, malformed, withheld int      // entries counts the well-formed ones
 	more                         bool
 	cursor                       string
 }
@@ -161,6 +162,12 @@ func (c *Crawler) storePage(t txn, s source, at position, p page) error {
 			err = dequeue(t, id)
 		}
 		err = cmp.Or(err, t.exec(`INSERT INTO crawl_listed VALUES ($1, $2, $3) ON CONFLICT (server_id, source) DO UPDATE SET listing = $3`, id, s.key, at.listing))
+		if err != nil {
+			return err
+		}
+	}
+	for _, name := range p.unreadable {
+		err := t.exec(`UPDATE crawl_listed SET listing = $2 WHERE source = $1 AND server_id IN (SELECT id FROM servers WHERE name = $3)`, s.key, at.listing, name)
 		if err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package logcrawl
 
 import (
 	"fmt"
+	"log/slog"
 	"net/http"
 	"strings"
 	"testing"
@@ -31,6 +32,9 @@ func TestOnlyACompleteListingDelists(t *testing.T) {
 			"page 2: HTTP 429":  status(429, "Retry-After", "3600"),
 			"not JSON":          says(`{"servers":[`),
 			`no array "servers`: says(`{"error":"down"}`),
+			"reports an error":  says(`{"servers":[],"metadata":{},"error":"timeout"}`),
+			"of an empty page":  says(`{"servers":null}`),
+			"well-formed entry": says(`{"servers":[7],"metadata":{}}`),
 			"nextCursor":        says(`{"servers":[],"metadata":{"nextCursor":7}}`),
 			"earlier cursor":    says(`{"servers":[],"metadata":{"nextCursor":"a/b &2"}}`),
 			"over 16 MiB":       says(strings.Repeat(" ", maxPageBytes+1)),
@@ -75,6 +79,50 @@ func TestOnlyACompleteListingDelists(t *testing.T) {
 		w.once(false)
 		w.expect(listed, "a d file.test")
 		w.expect(`SELECT observations FROM servers WHERE name = 'd'`, "3")
+	})
+}
+
+func TestAMalformedEntryStaysListed(t *testing.T) {
+	each(t, func(w *world) {
+		w.register("a", "b")
+		w.once(false)
+		w.entries[1] = `{"server":{"name":"b","remotes":7}}`
+		w.once(false)
+		w.expect(listed, "a b")
+	})
+}
+
+func TestASourceThatIsNoLongerGivenIsLeft(t *testing.T) {
+	each(t, func(w *world) {
+		var log strings.Builder
+		w.register("a", "both")
+		w.once(false)
+		w.options.Registry = "http://mistyped.test"
+		w.fails("page 1")
+		w.expect(listed, "a both")
+
+		w.options.Registry, w.options.URLFile = "", save(t, "", "both http://both.test/mcp\nhttp://private.test/mcp")
+		w.options.Log = slog.New(slog.NewTextHandler(&log, nil))
+		w.once(true)
+		w.expect(listed, "both private.test")
+		w.expectCount("list a.test", 1)
+		if !strings.Contains(log.String(), "no longer given") || !strings.Contains(log.String(), "reason=blocked-address servers=1 cure=") {
+			w.Error(&log)
+		}
+		w.options.Registry = "http://registry.test"
+		w.once(false)
+		w.expect(listed, "a both private.test")
+	})
+}
+
+func TestARobotsRedirectRespectsOptOuts(t *testing.T) {
+	each(t, func(w *world) {
+		w.register("a")
+		w.options.OptOutFile = save(t, "", "out.test")
+		w.handle("a.test/robots.txt", status(302, "Location", "http://out.test/robots.txt"))
+		w.once(false)
+		w.expect(statuses, "a=robots-unreachable")
+		w.expectCount("out.test", 0)
 	})
 }
 

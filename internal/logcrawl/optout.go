@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -35,7 +36,10 @@ func indexOptOuts(stored string) optOuts {
 }
 
 func (out optOuts) cover(at endpoint) bool {
-	if slices.ContainsFunc(out[at.host], func(prefix string) bool { return strings.HasPrefix(at.port+at.path, prefix) }) {
+	resolved := new(url.URL).ResolveReference(&url.URL{Path: at.path}).Path // without . and .., as a server may take it
+	if slices.ContainsFunc(out[at.host], func(prefix string) bool {
+		return strings.HasPrefix(at.port+at.path, prefix) || strings.HasPrefix(at.port+resolved, prefix)
+	}) {
 		return true
 	}
 	for host := at.host; host != ""; _, host, _ = strings.Cut(host, ".") {

@@ -82,7 +82,7 @@ func TestWhatAnOptOutCovers(t *testing.T) {
 		{"*.A.test.", "a.test x.y.a.test:8443/m A.TEST./", "nota.test a.test.evil.test"},
 		{"bücher.test", "xn--bcher-kva.test BÜCHER.test", "bucher.test"},
 		{"http://a.test", "a.test/m a.test:443", "a.test.evil.test a.test:8443 x.a.test"},
-		{"a.test:8443/team", "a.test:8443/team/x a.test:8443/t%65am", "a.test/team a.test:8443/other"},
+		{"a.test:8443/team", "a.test:8443/team/x a.test:8443/t%65am a.test:8443/x/../team/a", "a.test/team a.test:8443/other"},
 		{"::1", "[::1]:80/", "[::2]"},
 	} {
 		stored, ok := parseOptOut(c.entry)

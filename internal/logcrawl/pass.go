@@ -107,7 +107,12 @@ func (c *Crawler) pass(ctx context.Context, all, relist bool, read func(context.
 		}
 	}
 	err = c.locked(ctx, func(t txn) error {
-		cutoff = t.now
+		// Not after a failure: a mistyped registry must delist nobody.
+		if cutoff = t.now; listing == nil && len(c.sources) > 0 {
+			if err := c.dropOtherSources(t); err != nil {
+				return err
+			}
+		}
 		return t.exec(`UPDATE crawl SET cutoff = $1 WHERE pass = $2`, cutoff, number)
 	})
 	if err != nil {

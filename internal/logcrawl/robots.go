@@ -86,7 +86,12 @@ func (c *Crawler) fetchRobots(ctx context.Context, v *visit, origin string) ([]b
 		if redirected, next.URL.User = true, nil; len(earlier) > robotsRedirects {
 			return http.ErrUseLastResponse
 		}
-		return nil
+		var stored string
+		err := c.store.QueryRowContext(ctx, `SELECT opt_outs FROM crawl`).Scan(&stored)
+		if at, ok := parseEndpoint(next.URL.String()); !ok || indexOptOuts(stored).cover(at) {
+			return errors.New("it redirects to where the crawler may not go")
+		}
+		return err
 	}}
 	response, err := client.Do(request)
 	if _, blocked := errors.AsType[*netguard.BlockedError](err); blocked && !redirected {

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/logdb"
+	"github.com/cwi-mcp/cwi-mcp/internal/logstore"
+	"github.com/cwi-mcp/cwi-mcp/internal/mcpclient"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 	"github.com/cwi-mcp/cwi-mcp/internal/signed"
 )
@@ -80,10 +82,37 @@ func (c *Crawler) close(ctx context.Context, number int64) error {
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil // The next has begun.
 	}
-	if err == nil {
-		c.o.Log.Info("pass finished", "read", s.Observed, "unread", s.Attempted-s.Observed, "changes", s.Changes, "labels", s.Labels)
+	if err != nil {
+		return err
 	}
-	return err
+	c.o.Log.Info("pass finished", "read", s.Observed, "unread", s.Attempted-s.Observed, "changes", s.Changes, "labels", s.Labels)
+	if s.Attempted == 0 {
+		c.o.Log.Info("no server was due; crawl --all reads them anyway")
+	}
+	return c.reportUnread(ctx)
+}
+
+// cures are for the reasons that may be the operator's own doing.
+var cures = map[string]string{
+	mcpclient.StatusBlocked: "if they are yours, give --allow-addresses",
+	skipCleartext:           "if they are yours, give --allow-http",
+}
+
+// reportUnread says why listed servers have no current list.
+func (c *Crawler) reportUnread(ctx context.Context) error {
+	return logdb.Each(ctx, c.store, func(rows *sql.Rows) error {
+		var reason string
+		var servers int64
+		err := rows.Scan(&reason, &servers)
+		facts := []any{"reason", reason, "servers", servers}
+		if cures[reason] != "" {
+			facts = append(facts, "cure", cures[reason])
+		}
+		if err == nil && reason != "" && reason != logstore.StatusOK && reason != logstore.StatusUndigestible {
+			c.o.Log.Info("not read", facts...)
+		}
+		return err
+	}, `SELECT coalesce(nullif(skip_reason, ''), last_status), count(*) FROM servers WHERE delisted = 0 GROUP BY 1 ORDER BY 2 DESC, 1`)
 }
 
 // mayReport keeps progress to a line in two seconds.
@@ -102,6 +131,11 @@ func (c *Crawler) reportReading(ctx context.Context) {
 		return
 	}
 	if s, err := ReadStatus(ctx, c.store.DB, c.store.Now()); err == nil && s.Done < s.Of {
-		c.o.Log.Info("reading servers", "done", s.Done, "of", s.Of)
+		facts := []any{"done", s.Done, "of", s.Of}
+		var held int64
+		if c.store.QueryRowContext(ctx, `SELECT count(*) FROM crawl_leases WHERE owner <> $1 AND lease_until > $2`, c.owner, c.now()).Scan(&held) == nil && held > 0 {
+			facts = append(facts, "held_by_another_or_a_killed_crawler", held)
+		}
+		c.o.Log.Info("reading servers", facts...)
 	}
 }

@@ -25,6 +25,9 @@ func TestASummary(t *testing.T) {
 			t.Errorf("no %s in %s", want, text)
 		}
 	}
+	if _, extras := Summarize(list(`{"name":"a","annotations":{"destructiveHint":false}}`), list(`{"name":"a"}`)); len(extras.Escalations) != 1 {
+		t.Errorf("falling back to the default, which is destructive: %+v", extras)
+	}
 	var again Summary
 	if err := json.Unmarshal(rawjson.Marshal(summary), &again); err != nil || string(rawjson.Marshal(again)) != string(rawjson.Marshal(summary)) {
 		t.Errorf("%v: %+v", err, again)

@@ -69,8 +69,8 @@ func (s Summary) ModifiedNames() []string {
 type Extras struct {
 	Tools        map[string]*ToolExtras `json:"tools"`
 	ChangedTools int                    `json:"changedTools"`
-	// Escalations lost readOnlyHint or gained destructiveHint. Relaxations went
-	// the other way, after which a client may stop asking its user.
+	// Escalations lost readOnlyHint or became destructive, as is the default.
+	// Relaxations went the other way, after which a client may stop asking its user.
 	Escalations []string `json:"escalations"`
 	Relaxations []string `json:"relaxations"`
 }
@@ -136,7 +136,7 @@ func (e *Extras) add(m tooldiff.Modified) {
 			changed.Annotations[name] = [2]*bool{hint(m.Before, name), hint(m.After, name)}
 		}
 	}
-	if lost("readOnlyHint", true) || gained("destructiveHint", true) {
+	if lost("readOnlyHint", true) || gained("destructiveHint", true) || lost("destructiveHint", false) {
 		e.Escalations = append(e.Escalations, m.Tool)
 	}
 	if gained("readOnlyHint", true) || gained("destructiveHint", false) {

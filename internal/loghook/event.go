@@ -102,7 +102,7 @@ func (e *event) describe(summary logdiff.Summary, extras logdiff.Extras) {
 	e.Added = list("added", "Added", summary.Added, len(summary.Added))
 	e.Removed = list("removed", "Removed", summary.Removed, len(summary.Removed))
 	e.Modified = list("modified", "Modified", summary.ModifiedNames(), len(summary.Modified))
-	e.Escalations = list("escalations", "Escalations (no longer marked read-only, or now marked destructive)", extras.Escalations, len(extras.Escalations))
+	e.Escalations = list("escalations", "Escalations (no longer marked read-only, or now destructive)", extras.Escalations, len(extras.Escalations))
 	e.Relaxations = list("relaxations", "Relaxations (now marked read-only or not destructive, so a client may stop asking)", extras.Relaxations, len(extras.Relaxations))
 	e.NewAddresses = list("newAddresses", "New addresses", summary.NewAddresses, summary.NewAddressesTotal)
 	if e.Page != nil {

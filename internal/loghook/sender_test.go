@@ -159,7 +159,7 @@ func TestAFlippedHintIsDeliveredAndHistoryIsNot(t *testing.T) {
 			`"escalations":["a<!here>&\n"],"id":"change-2","label":"` + labels[len(labels)-1] + `","modified":["a<!here>&\n","b"],"newAddresses":[],` +
 			`"observedAt":"2027-01-15T08:00:00Z","page":"https://log.example/s/` + w.id + `","relaxations":["b"],"removed":[],"server":"weather",` +
 			`"target":"` + w.id + "\",\"text\":\"`weather`: tool definitions changed. Modified: " + a + ", `b`. " +
-			"Escalations (no longer marked read-only, or now marked destructive): " + a + ". " +
+			"Escalations (no longer marked read-only, or now destructive): " + a + ". " +
 			"Relaxations (now marked read-only or not destructive, so a client may stop asking): `b`. https://log.example/s/" + w.id + `","type":"histor.change/v1"}`
 		if w.bodies[0] != want {
 			w.Errorf("got  %s\nwant %s", w.bodies[0], want)

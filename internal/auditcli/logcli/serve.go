@@ -66,7 +66,6 @@ func (s *service) run(ctx context.Context, p command.Process, _ []string) (err e
 		return fmt.Errorf("%w; choose another --port or --bind", err)
 	}
 	defer listener.Close()
-	address := "http://" + listener.Addr().String()
 
 	var jobs []func(context.Context) error
 	if !s.noCrawl {
@@ -77,7 +76,7 @@ func (s *service) run(ctx context.Context, p command.Process, _ []string) (err e
 		}
 		s.api.Trigger, jobs = crawler.Trigger, append(jobs, crawler.Run)
 	}
-	hooks.BaseURL, s.api.Log = cmp.Or(s.api.BaseURL, address), hooks.Log
+	hooks.BaseURL, s.api.Log = s.api.BaseURL, hooks.Log
 	sender, err := loghook.New(ctx, store, hooks)
 	if err != nil {
 		return fmt.Errorf("--webhooks: %w", err)
@@ -86,7 +85,7 @@ func (s *service) run(ctx context.Context, p command.Process, _ []string) (err e
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(p.Stderr, "cwi-audit log listening on %s with the key %s\n", address, store.Signer.DID)
+	fmt.Fprintf(p.Stderr, "cwi-audit log listening on http://%s with the key %s\n", listener.Addr(), store.Signer.DID)
 
 	group, ctx := errgroup.WithContext(ctx)
 	for _, job := range jobs {
