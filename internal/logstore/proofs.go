@@ -71,7 +71,7 @@ func (s *Store) prove(ctx context.Context, size int64, prove func(tlog.HashReade
 	if size > covered {
 		return nil, fmt.Errorf("%w: the latest head covers %d entries", ErrRange, covered)
 	}
-	hashes, err := prove(hashReader(ctx, s))
+	hashes, err := prove(s.upper.before(hashReader(ctx, s)))
 	proof := make([]string, len(hashes))
 	for i, hash := range hashes {
 		proof[i] = signed.Hex(hash)

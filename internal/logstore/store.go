@@ -54,6 +54,7 @@ type Store struct {
 	Now          func() time.Time
 
 	markFile string
+	upper    upperHashes
 }
 
 // Open opens a log, or starts one. It refuses a key that is not the log's, and a
