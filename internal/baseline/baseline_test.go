@@ -107,3 +107,13 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+// Baselines, waivers and pins all store fingerprints, so those must never change.
+func TestAFileOfFormat1StillMatches(t *testing.T) {
+	const tool = `{"name":"a","description":"One.","inputSchema":{"n":1.50,"s":"\u00e9"},"annotations":{"readOnlyHint":true}}`
+	stored := saved(t, []byte(`{"format":1,"set_hash":"aa5cb3a6c408","count":1,"tools":{"a":{"schema":"3f992baefb5a","desc":"992ea9600dc4","annot":true}},
+		"definitions":[{"fingerprint":"441af7486a6624034c2daec4963f3a81cd5f0f9a7c1b984f7bb0d4e6ef8ecf24","definition":`+tool+`}]}`))
+	if r := Compare(stored, of(tool)); r.Drift || of(tool).SetHash != stored.SetHash {
+		t.Error(events(r))
+	}
+}
