@@ -121,11 +121,12 @@ func (p *plan) changed() {
 		return
 	}
 	verdict, members := fail, object{"priorRawListDigest": p.before.list}
-	if c.refusal != nil {
+	switch {
+	case c.refusal != nil:
 		verdict, members["reasons"] = inconclusive, []*toollog.Refusal{c.refusal}
-	} else if p.before.toolset == "" {
+	case p.before.toolset == "":
 		verdict, members["reasons"] = inconclusive, []toollog.Refusal{{Code: toollog.CodeSubject, Detail: "the prior list had no digest"}}
-	} else if c.subject == p.before.subject && (c.extras == nil || p.before.extras == nil || *c.extras == *p.before.extras) {
+	case c.subject == p.before.subject && (c.extras == nil || p.before.extras == nil || *c.extras == *p.before.extras):
 		verdict, members["reasons"] = inconclusive, []toollog.Refusal{{Code: toollog.CodeSubject, Detail: "the lists differ, but only in what no digest covers"}}
 	}
 	st.link, st.changes, st.lastChange = p.addContinuity(verdict, members).link(), st.changes+1, at
