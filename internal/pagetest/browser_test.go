@@ -100,12 +100,16 @@ func open(t *testing.T, origin, path string) *tab {
 			t.Error("the browser complained: ", complaint)
 		}
 	})
+	// The last test's page may still be fetching its icon from a server that is gone.
+	p.do(chromedp.Navigate("about:blank"))
 	p.must(chromedp.Listen(ctx, func(event any) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		switch e := event.(type) {
 		case *log.EventEntryAdded:
-			p.complaints = append(p.complaints, e.Entry.Text+" "+e.Entry.URL)
+			if !strings.HasSuffix(e.Entry.URL, "/icon.svg") || strings.HasPrefix(e.Entry.URL, origin+"/") {
+				p.complaints = append(p.complaints, e.Entry.Text+" "+e.Entry.URL)
+			}
 		case *runtime.EventExceptionThrown:
 			p.complaints = append(p.complaints, fmt.Sprintf("%s %+v", e.ExceptionDetails.Text, e.ExceptionDetails.Exception))
 		case *runtime.EventConsoleAPICalled, *page.EventJavascriptDialogOpening:
