@@ -163,3 +163,17 @@ func TestACheckSaysWhenItComparedOnlySomeLists(t *testing.T) {
 	s.check(`{"name":"a","tools":[`+variant(5)+`]}`).has("match", "previously-observed", "seenBefore.observations", 1)
 	s.check(`{"name":"a","tools":[`+variant(0)+`]}`).has("match", "different").shows("Only the most recent")
 }
+
+func TestTheFormAndTheAPIShareTheLimitOnValues(t *testing.T) {
+	each(t, func(_ *testing.T, s *site) {
+		// The list, the tool, its name and its array are four values.
+		for zeros, status := range map[int]int{logstore.MaxValues - 4: 200, logstore.MaxValues - 3: 400} {
+			tools := `[{"name":"a","x":[` + strings.Repeat("0,", zeros-1) + `0]}]`
+			for _, got := range []result{s.submit("name", "a", "tools", tools), s.do(http.MethodPost, api+"check", `{"name":"a","tools":`+tools+`}`)} {
+				if got.status(status); status == 400 {
+					got.shows("more than 250000 JSON values")
+				}
+			}
+		}
+	})
+}

@@ -71,9 +71,7 @@ func parseBody(body []byte) (q question, err error) {
 			return q, badRequest("%s must be a string of Unicode text", name)
 		}
 	}
-	if tools := members["tools"]; rawjson.CountValues(tools) > logstore.MaxValues {
-		return q, badRequest("tools holds more than %d JSON values; send toolSetDigest in place of them", logstore.MaxValues)
-	} else if rawjson.Kind(tools) == '[' {
+	if tools := members["tools"]; rawjson.Kind(tools) == '[' {
 		q.Tools = [][]byte{}
 		for definition := range rawjson.Elements(tools) {
 			if q.Tools = append(q.Tools, definition); len(q.Tools) > maxTools {
@@ -101,11 +99,17 @@ func (q *question) read(texts url.Values) error {
 	}
 	// A + that was not percent-encoded in a query arrives as a space.
 	digest := func(name string) string { return strings.ReplaceAll(texts.Get(name), " ", "+") }
+	values := 1 // the list itself
+	for _, definition := range q.Tools {
+		values += rawjson.CountValues(definition)
+	}
 	switch {
 	case q.Endpoint == "" && q.Name == "":
 		return badRequest("send endpoint or name")
 	case len(q.Tools) > maxTools:
 		return badRequest("there are more than %d tools; send toolSetDigest in place of them", maxTools)
+	case values > logstore.MaxValues:
+		return badRequest("tools holds more than %d JSON values; send toolSetDigest in place of them", logstore.MaxValues)
 	case q.Tools != nil:
 		return nil
 	}
