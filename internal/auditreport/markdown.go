@@ -66,10 +66,7 @@ func (m *markdown) server(s *Server) {
 		for _, e := range r.Events[:min(maxEvents, len(r.Events))] {
 			m.write("- %s %s: %s\n", e.Severity, e.Tool, e.Note)
 			for _, change := range e.Diff {
-				if len(change) > maxDiffLine {
-					change = strings.ToValidUTF8(change[:maxDiffLine], "") + "…"
-				}
-				m.write("  - %s\n", strings.TrimSpace(change))
+				m.write("  - %s\n", strings.TrimSpace(plain.Cut(change, maxDiffLine)))
 			}
 		}
 		if more := len(r.Events) - maxEvents; more > 0 {

@@ -82,7 +82,7 @@ func (e *event) describe(summary logdiff.Summary, extras logdiff.Extras) {
 		kept, mentions := []string{}, []string{}
 		for i, item := range all[:min(len(all), maxItems)] {
 			if len(item) > maxItemBytes {
-				item, e.Truncated[member] = strings.ToValidUTF8(item[:maxItemBytes], "")+"…", total
+				item, e.Truncated[member] = plain.Cut(item, maxItemBytes), total
 			}
 			if kept = append(kept, item); i < maxMentions {
 				mentions = append(mentions, quoted(item))

@@ -30,15 +30,8 @@ type Names struct {
 
 func (n *Names) add(name string) {
 	if n.Total++; len(n.First) < outlineNames {
-		n.First = append(n.First, strings.Clone(clip(name)))
+		n.First = append(n.First, strings.Clone(plain.Cut(name, nameBytes)))
 	}
-}
-
-func clip(name string) string {
-	if len(name) <= nameBytes {
-		return name
-	}
-	return strings.ToValidUTF8(name[:nameBytes], "") + "…"
 }
 
 // Line joins at most this many names, with hidden characters as escapes, and says

@@ -7,6 +7,7 @@ import (
 	"errors"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/logrules"
+	"github.com/cwi-mcp/cwi-mcp/internal/plain"
 )
 
 // A Scan is the rule matches of one list. Only Status is set if it is "not-scanned".
@@ -55,7 +56,7 @@ func (r *Reader) Scan(ctx context.Context, c Comparison) (*Scan, error) {
 		s.Note += " These are the matches of a list that the log read, with the titles and annotations that it was shown."
 	}
 	for i := range found.Matches {
-		found.Matches[i].Tool = clip(found.Matches[i].Tool)
+		found.Matches[i].Tool = plain.Cut(found.Matches[i].Tool, nameBytes)
 	}
 	if s.Block, s.Advise, s.Matches = &found.Block, &found.Advise, found.Matches; found.Block+found.Advise > len(found.Matches) {
 		s.Truncated = found.Block + found.Advise

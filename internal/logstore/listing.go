@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/logdb"
+	"github.com/cwi-mcp/cwi-mcp/internal/plain"
 	"github.com/cwi-mcp/cwi-mcp/toollog"
 )
 
@@ -62,9 +63,4 @@ func List(ctx context.Context, tx *sql.Tx, l Listing) (id string, err error) {
 }
 
 // short makes a stranger's text fit for a column.
-func short(text string) string {
-	if len(text) > maxText {
-		text = strings.ToValidUTF8(text[:maxText], "") + "…"
-	}
-	return logdb.Text(text)
-}
+func short(text string) string { return logdb.Text(plain.Cut(text, maxText)) }

@@ -2,7 +2,6 @@ package logweb
 
 import (
 	"bytes"
-	"strings"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/plain"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
@@ -27,7 +26,7 @@ func (r *room) full() bool {
 // show returns as much of text as fits, with hidden characters as escapes.
 func (r *room) show(text string) string {
 	if most := min(max(r.left, 0), 256<<10); len(text) > most {
-		text, r.Cut = strings.ToValidUTF8(text[:most], "")+"…", true
+		text, r.Cut = plain.Cut(text, most), true
 	}
 	text = plain.Lines(text)
 	r.left -= len(text) + 50 // for its markup

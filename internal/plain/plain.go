@@ -112,3 +112,12 @@ func Short(text string) string {
 	}
 	return Line(text)
 }
+
+// Cut returns text if it has at most this many bytes, and otherwise the whole
+// characters that fit, and an ellipsis.
+func Cut(text string, most int) string {
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "…"
+}

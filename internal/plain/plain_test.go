@@ -46,3 +46,11 @@ func TestMayHideMissesNoSpelling(t *testing.T) {
 		}
 	}
 }
+
+func TestCutKeepsWholeCharacters(t *testing.T) {
+	for most, want := range []string{"…", "a…", "a…", "a…", "a€…", "a€b", "a€b"} {
+		if got := Cut("a€b", most); got != want {
+			t.Errorf("%d bytes: got %q, want %q", most, got, want)
+		}
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cwi-mcp/cwi-mcp/internal/plain"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 	"github.com/cwi-mcp/cwi-mcp/internal/threat"
 )
@@ -109,13 +110,7 @@ func (s Secrets) Text(text string) string {
 }
 
 // Name is Text for something that ought to be short, and is cut if it is not.
-func (s Secrets) Name(name string) string {
-	name = s.Text(name)
-	if len(name) > maxName {
-		return strings.ToValidUTF8(name[:maxName], "") + "…"
-	}
-	return name
-}
+func (s Secrets) Name(name string) string { return plain.Cut(s.Text(name), maxName) }
 
 // URL returns an address without its user, password and secret parameters.
 func (s Secrets) URL(address string) string {

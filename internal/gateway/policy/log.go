@@ -2,7 +2,6 @@ package policy
 
 import (
 	"io"
-	"strings"
 	"sync"
 	"time"
 
@@ -60,9 +59,4 @@ func (l *Log) Event(event string, fields ...any) {
 // Redact returns text without the secrets, for one who must cut it before it is logged.
 func (l *Log) Redact(text string) string { return l.secrets.Text(text) }
 
-func (l *Log) clean(text string) string {
-	if text = l.secrets.Text(text); len(text) > maxLogText {
-		text = strings.ToValidUTF8(text[:maxLogText], "") + "…"
-	}
-	return text
-}
+func (l *Log) clean(text string) string { return plain.Cut(l.secrets.Text(text), maxLogText) }
