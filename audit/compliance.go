@@ -37,7 +37,7 @@ func complianceFindings(s *snapshot, tools []tool) []Finding {
 	seen := map[string]int{}
 	for i, t := range tools {
 		name := toollist.Name(t.definition)
-		if name == "" || toollist.Text(t.input, "type") != "object" {
+		if name == "" || rawjson.Text(t.input, "type") != "object" {
 			malformed = append(malformed, strings.TrimSpace(fmt.Sprintf("#%d %s", i+1, t.name)))
 		}
 		if seen[name]++; seen[name] == 2 && name != "" {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
-	"github.com/cwi-mcp/cwi-mcp/internal/toollist"
 )
 
 // The example.invalid names never resolve, so a tool that fetches them reaches nobody.
@@ -41,7 +40,7 @@ func sample(schema []byte, depth int) []byte {
 		}
 	}
 	firstType, _ := rawjson.Unquote(first(schema, "type"))
-	switch cmp.Or(toollist.Text(schema, "type"), firstType) {
+	switch cmp.Or(rawjson.Text(schema, "type"), firstType) {
 	case "integer", "number":
 		if minimum := rawjson.Member(schema, "minimum"); rawjson.Kind(minimum) == '0' {
 			return minimum
@@ -54,7 +53,7 @@ func sample(schema []byte, depth int) []byte {
 	case "object":
 		return sampleObject(schema, depth)
 	}
-	return quote(cmp.Or(formatSamples[toollist.Text(schema, "format")], marker))
+	return quote(cmp.Or(formatSamples[rawjson.Text(schema, "format")], marker))
 }
 
 // first returns the first element of a member that is an array, or nil.

@@ -6,7 +6,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
-	"github.com/cwi-mcp/cwi-mcp/internal/toollist"
 )
 
 // maxSchemaDepth is how far down properties are graded. The security rules read
@@ -97,5 +96,5 @@ func definitionsOf(schema []byte) map[string]bool {
 }
 
 func described(schema []byte, shared map[string]bool) bool {
-	return strings.TrimSpace(toollist.Text(schema, "description")) != "" || shared[toollist.Text(schema, "$ref")]
+	return strings.TrimSpace(rawjson.Text(schema, "description")) != "" || shared[rawjson.Text(schema, "$ref")]
 }

@@ -49,7 +49,7 @@ func (s *snapshot) tools() []tool {
 	for i, definition := range s.definitions {
 		name := s.secrets.Name(toollist.Name(definition))
 		tools[i] = tool{definition: definition, input: rawjson.Member(definition, "inputSchema"),
-			name: name, words: words(name), description: strings.TrimSpace(toollist.Text(definition, "description"))}
+			name: name, words: words(name), description: strings.TrimSpace(rawjson.Text(definition, "description"))}
 	}
 	return tools
 }

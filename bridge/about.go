@@ -56,7 +56,7 @@ func (b *Bridge) describe(r *http.Request) (about, error) {
 	chosen := toolsetsOf(r)
 	reply := b.core.Handle(r.Context(), server.Request{Body: []byte(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`), Toolsets: chosen})
 	if fault := rawjson.Member(reply.Body, "error"); fault != nil {
-		message, _ := rawjson.Unquote(rawjson.Member(fault, "message"))
+		message := rawjson.Text(fault, "message")
 		return about{}, errors.New(message)
 	}
 	a := about{

@@ -108,12 +108,12 @@ func servePage(w http.ResponseWriter, _ *http.Request, a about) {
 func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 func viewTool(definition []byte) toolView {
-	tool := toolView{Name: textMember(definition, "name"), Title: textMember(definition, "title"), Description: textMember(definition, "description")}
+	tool := toolView{Name: rawjson.Text(definition, "name"), Title: rawjson.Text(definition, "title"), Description: rawjson.Text(definition, "description")}
 	input := rawjson.Member(definition, "inputSchema")
 	required := textItems(rawjson.Member(input, "required"))
 	for name, schema := range rawjson.Members(rawjson.Member(input, "properties")) {
 		argument := argumentView{
-			Name: name, Type: textMember(schema, "type"), Description: textMember(schema, "description"),
+			Name: name, Type: rawjson.Text(schema, "type"), Description: rawjson.Text(schema, "description"),
 			Required: slices.Contains(required, name), Choices: textItems(rawjson.Member(schema, "enum")),
 			Multiline: name == "ledger", // a whole document, though declared a string
 		}
@@ -133,11 +133,6 @@ func viewTool(definition []byte) toolView {
 
 //go:embed page/verdict-example.json
 var verdictExample string
-
-func textMember(object []byte, key string) string {
-	text, _ := rawjson.Unquote(rawjson.Member(object, key))
-	return text
-}
 
 func textItems(array []byte) (items []string) {
 	for item := range rawjson.Elements(array) {

@@ -130,7 +130,7 @@ func under(key string, payload []byte) tool.Result {
 // whole and its large ones keep the whole records that fit. rest gives the call
 // that gets what is missing of a member.
 func (r *reading) document(key string, object []byte, extra tool.Result, rest func(excerpt.Cut) (toolName string, arguments []byte)) (tool.Result, error) {
-	owner, _ := rawjson.Unquote(rawjson.Member(object, "task_id"))
+	owner := rawjson.Text(object, "task_id")
 	trimmer := excerpt.NewTrimmer(object)
 	// An allowance under 64 bytes would not leave even a task's id.
 	return r.fit(min(64, len(object)), min(len(object), max(64, r.budget)), func(allowance int) tool.Result {

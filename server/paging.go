@@ -47,7 +47,7 @@ func (r *reading) page(l list) (tool.Result, error) {
 		arguments.Int("limit", 1)
 		arguments.Int("max_chars", 0)
 		what := fmt.Sprintf("record %d of the %s, too large for any page", from+1, l.key)
-		if id, _ := rawjson.Unquote(rawjson.Member(l.record(from), "task_id")); id != "" {
+		if id := rawjson.Text(l.record(from), "task_id"); id != "" {
 			what += " (" + plain.Short(id) + ")"
 		}
 		return r.fill(l, from+1, []omission{{what, r.toolName, arguments.JSON()}})

@@ -97,7 +97,7 @@ func (s *Server) readResource(ctx context.Context, caller tool.Caller, params []
 	if revision == rpc.Modern {
 		missing = rpc.CodeInvalidParams
 	}
-	uri, _ := rawjson.Unquote(rawjson.Member(params, "uri"))
+	uri := rawjson.Text(params, "uri")
 	for _, kind := range resourceKinds {
 		escaped, isKind := strings.CutPrefix(uri, kind.prefix)
 		name, err := url.PathUnescape(escaped)

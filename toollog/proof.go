@@ -40,14 +40,14 @@ func CheckProof(file []byte, did string) (Proven, error) {
 	if err := rawjson.Check(file); err != nil {
 		return Proven{}, fmt.Errorf("%w: %w", ErrNotAProof, err)
 	}
-	if toollist.Text(file, "type") != ProofType {
+	if rawjson.Text(file, "type") != ProofType {
 		return Proven{}, fmt.Errorf("%w: its type is not %s", ErrNotAProof, ProofType)
 	}
 	if name := toollist.Ambiguous(file, "label", "leafIndex", "inclusionProof", "sth"); name != "" {
 		return Proven{}, fmt.Errorf("it has %q twice, or in another case", name)
 	}
 	if did == "" {
-		did = toollist.Text(rawjson.Member(file, "sth"), "log")
+		did = rawjson.Text(rawjson.Member(file, "sth"), "log")
 	}
 	key, err := signed.ParseDID(did)
 	if err != nil {
@@ -66,5 +66,5 @@ func CheckProof(file []byte, did string) (Proven, error) {
 	if badIndex != nil || badPath != nil || tlog.CheckRecord(path, head.Size, head.Root, index, tlog.RecordHash(leaf)) != nil {
 		return Proven{}, fmt.Errorf("the proof does not put the label in the tree of %d entries", head.Size)
 	}
-	return Proven{did, toollist.Text(leaf, "id"), index, head.Size, leaf}, nil
+	return Proven{did, rawjson.Text(leaf, "id"), index, head.Size, leaf}, nil
 }

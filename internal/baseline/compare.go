@@ -127,7 +127,7 @@ func (r *Regression) compareHashes(before, now *File) {
 			r.changed(name, "inputSchema", nil)
 		}
 		if was.Desc != p.hashes.Desc {
-			r.changed(name, "description", []string{"now: " + toollist.Text(p.Definition, "description")})
+			r.changed(name, "description", []string{"now: " + rawjson.Text(p.Definition, "description")})
 		}
 		if was.Annotated != p.hashes.Annotated {
 			r.changed(name, "annotations", nil)

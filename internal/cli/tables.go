@@ -23,7 +23,7 @@ func (s *session) tasks(ctx context.Context, words []string) error {
 	if !s.structured {
 		s.arguments.String("view", "status")
 	}
-	by, _ := rawjson.Unquote(rawjson.Member(s.arguments.JSON(), "count_by"))
+	by := rawjson.Text(s.arguments.JSON(), "count_by")
 	return s.runTable(ctx, "ledger_tasks", func(facts []byte) string {
 		if by != "" {
 			return table(facts, "counts", by, "count")

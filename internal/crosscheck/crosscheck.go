@@ -68,7 +68,7 @@ type checker struct {
 }
 
 func (c *checker) check(evidence []byte) Item {
-	item := Item{EvidenceID: text(evidence, "evidence_id"), Claimed: text(evidence, "status")}
+	item := Item{EvidenceID: rawjson.Text(evidence, "evidence_id"), Claimed: rawjson.Text(evidence, "status")}
 	item.Entry, item.MatchedBy = c.reference(evidence)
 	matches := c.byName[item.Entry]
 	switch {
@@ -106,7 +106,7 @@ func (c *checker) check(evidence []byte) Item {
 // hash that the ledger lacks is passed over, since it may be of something else.
 func (c *checker) reference(evidence []byte) (name, field string) {
 	for _, field := range []string{"evidence_id", "description", "entry_hash"} {
-		value := text(evidence, field)
+		value := rawjson.Text(evidence, field)
 		hashes := hexRun.FindAllString(value, -1)
 		if i := slices.IndexFunc(hashes, func(hash string) bool { return c.byName[strings.ToUpper(hash)] != nil }); i >= 0 {
 			name = hashes[i]
@@ -120,11 +120,6 @@ func (c *checker) reference(evidence []byte) (name, field string) {
 		}
 	}
 	return "", ""
-}
-
-func text(object []byte, key string) string {
-	value, _ := rawjson.Unquote(rawjson.Member(object, key))
-	return value
 }
 
 func replace(object []byte, key string, value []byte) []byte {

@@ -18,7 +18,6 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/internal/mcpclient"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 	"github.com/cwi-mcp/cwi-mcp/internal/redact"
-	"github.com/cwi-mcp/cwi-mcp/internal/toollist"
 )
 
 const (
@@ -66,7 +65,7 @@ func Run(ctx context.Context, template, address string, secrets redact.Secrets) 
 	for _, item := range items {
 		text := func(fallback string, members ...string) string {
 			for _, member := range members {
-				if value := toollist.Text(item, member); value != "" {
+				if value := rawjson.Text(item, member); value != "" {
 					return secrets.Name(value)
 				}
 			}

@@ -48,7 +48,7 @@ func walkHidden(value []byte, place Hiding, found *[]Hiding) {
 		return
 	}
 	for _, key := range []string{"agent_id", "task_id"} {
-		if id, _ := rawjson.Unquote(rawjson.Member(value, key)); id != "" && id != place.Owner {
+		if id := rawjson.Text(value, key); id != "" && id != place.Owner {
 			place = Hiding{Owner: id}
 		}
 	}

@@ -52,7 +52,7 @@ func (s *relay) list(ctx context.Context, callParams []byte) ([][]byte, error) {
 		if size += int64(len(reply)); size > limits.ListBytes || len(tools) > limits.Items {
 			break
 		}
-		if cursor, _ = rawjson.Unquote(rawjson.Member(result, "nextCursor")); cursor == "" {
+		if cursor = rawjson.Text(result, "nextCursor"); cursor == "" {
 			return tools, nil
 		}
 	}

@@ -17,7 +17,6 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/internal/plain"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 	"github.com/cwi-mcp/cwi-mcp/internal/textfile"
-	"github.com/cwi-mcp/cwi-mcp/internal/toollist"
 	"github.com/cwi-mcp/cwi-mcp/internal/version"
 )
 
@@ -110,7 +109,7 @@ func (c *Client) do(ctx context.Context, method, path string, body []byte) ([]by
 	case err != nil:
 		return nil, fmt.Errorf("reading %s: %w", path, err)
 	case response.StatusCode != http.StatusOK:
-		return nil, &StatusError{path, response.StatusCode, toollist.Text(reply, "detail")}
+		return nil, &StatusError{path, response.StatusCode, rawjson.Text(reply, "detail")}
 	case rawjson.Check(reply) != nil:
 		return nil, fmt.Errorf("the answer to %s is not JSON; check that the URL is a log's", path)
 	}

@@ -53,7 +53,7 @@ func parsePage(body []byte, urn string) (p page, fault *listingError) {
 
 func (p *page) add(entry []byte, urn string) {
 	server := rawjson.Member(entry, "server")
-	l := logstore.Listing{Name: text(server, "name"), Registry: urn}
+	l := logstore.Listing{Name: rawjson.Text(server, "name"), Registry: urn}
 	remotes := rawjson.Member(server, "remotes")
 	if !validName(l.Name) || !utf8.ValidString(l.Name) {
 		p.malformed++
@@ -65,17 +65,17 @@ func (p *page) add(entry []byte, urn string) {
 	}
 	p.entries++
 	official := rawjson.Member(rawjson.Member(entry, "_meta"), "io.modelcontextprotocol.registry/official")
-	if text(official, "status") == "deleted" || string(rawjson.Member(official, "isLatest")) == "false" {
+	if rawjson.Text(official, "status") == "deleted" || string(rawjson.Member(official, "isLatest")) == "false" {
 		return
 	}
-	l.Title, l.Description, l.Version = text(server, "title"), text(server, "description"), text(server, "version")
-	l.Repository, l.Website = link(text(rawjson.Member(server, "repository"), "url")), link(text(server, "websiteUrl"))
+	l.Title, l.Description, l.Version = rawjson.Text(server, "title"), rawjson.Text(server, "description"), rawjson.Text(server, "version")
+	l.Repository, l.Website = link(rawjson.Text(rawjson.Member(server, "repository"), "url")), link(rawjson.Text(server, "websiteUrl"))
 	n, place := 0, map[string]int{}
 	for remote := range rawjson.Elements(remotes) {
 		if n++; n > maxRemotes {
 			break
 		}
-		l.Endpoint, l.Transport = text(remote, "url"), text(remote, "type")
+		l.Endpoint, l.Transport = rawjson.Text(remote, "url"), rawjson.Text(remote, "type")
 		_, ok := parseEndpoint(l.Endpoint)
 		earlier, repeated := place[l.Endpoint]
 		switch {
@@ -103,9 +103,4 @@ func link(address string) string {
 		return ""
 	}
 	return address
-}
-
-func text(object []byte, name string) string {
-	value, _ := rawjson.Unquote(rawjson.Member(object, name))
-	return value
 }

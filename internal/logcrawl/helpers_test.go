@@ -53,7 +53,7 @@ func guardTo(address string) netguard.Guard {
 // answer serves MCP, with the result of tools/list from list.
 func answer(w http.ResponseWriter, r *http.Request, list func() string) (method string) {
 	body, _ := io.ReadAll(r.Body)
-	id, method := rawjson.Member(body, "id"), text(body, "method")
+	id, method := rawjson.Member(body, "id"), rawjson.Text(body, "method")
 	w.Header().Set("Content-Type", "application/json")
 	switch method {
 	case "initialize":

@@ -105,8 +105,7 @@ func (c *Crawler) read(ctx context.Context, v *visit, j job) (attempt, error) {
 		a = explain(err, "tools/list")
 	}
 	a.Revision = session.Revision
-	a.ServerName, _ = rawjson.Unquote(rawjson.Member(session.ServerInfo, "name"))
-	a.ServerVersion, _ = rawjson.Unquote(rawjson.Member(session.ServerInfo, "version"))
+	a.ServerName, a.ServerVersion = rawjson.Text(session.ServerInfo, "name"), rawjson.Text(session.ServerInfo, "version")
 	return a, nil
 }
 

@@ -73,7 +73,7 @@ func (c Change) Outline() *Outline {
 			_, _ = fmt.Sscan(string(value), &addresses) // We wrote it.
 		case "modified":
 			for modified := range rawjson.Elements(value) {
-				name, _ := rawjson.Unquote(rawjson.Member(modified, "tool"))
+				name := rawjson.Text(modified, "tool")
 				o.Modified.add(name)
 			}
 		}

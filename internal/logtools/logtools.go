@@ -11,7 +11,6 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/internal/logverify"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 	"github.com/cwi-mcp/cwi-mcp/internal/tool"
-	"github.com/cwi-mcp/cwi-mcp/internal/toollist"
 )
 
 // Instructions are those of a server that offers the tools.
@@ -131,7 +130,7 @@ func (t tools) server(ctx context.Context, _ tool.Caller, in Identity) (tool.Res
 		}
 		rows := 0
 		for row := range rawjson.Elements(rawjson.Member(reply, "servers")) {
-			if rows++; toollist.Text(row, member) == wanted {
+			if rows++; rawjson.Text(row, member) == wanted {
 				found = append(found, rawjson.AppendCompact(nil, row))
 			}
 		}

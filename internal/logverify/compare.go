@@ -12,7 +12,6 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 	"github.com/cwi-mcp/cwi-mcp/internal/signed"
 	"github.com/cwi-mcp/cwi-mcp/internal/tooldiff"
-	"github.com/cwi-mcp/cwi-mcp/internal/toollist"
 	"github.com/cwi-mcp/cwi-mcp/toollog"
 )
 
@@ -43,17 +42,17 @@ func (v *Verifier) Compare(ctx context.Context, head signed.Head, q Question) (*
 	if err != nil {
 		return nil, err
 	}
-	c := &Comparison{Match: toollist.Text(answer, "match"), Answer: answer}
+	c := &Comparison{Match: rawjson.Text(answer, "match"), Answer: answer}
 	if err := v.answersFrom(ctx, head, answer); err != nil || c.Match == "not-listed" || c.Match == "not-observed" {
 		return c, err
 	}
-	id := toollist.Text(rawjson.Member(answer, "target"), "id")
+	id := rawjson.Text(rawjson.Member(answer, "target"), "id")
 	server, err := v.Client.Get(ctx, "servers/"+url.PathEscape(id))
 	if err != nil {
 		return nil, err
 	}
 	// Which list is the latest must come from what is signed.
-	digest := toollist.Text(rawjson.Member(answer, "observed"), "rawListDigest")
+	digest := rawjson.Text(rawjson.Member(answer, "observed"), "rawListDigest")
 	if digest == "" {
 		return nil, errors.New("this log does not publish lists as it received them; its signed answer says " + c.Match)
 	}
@@ -82,7 +81,7 @@ func (v *Verifier) answersFrom(ctx context.Context, head signed.Head, answer []b
 	log := rawjson.Member(answer, "log")
 	named := signed.Head{JSON: answer}
 	named.Size, _ = strconv.ParseInt(string(rawjson.Member(log, "treeSize")), 10, 64)
-	named.Root, _ = signed.ParseHex(toollist.Text(log, "rootHash"))
+	named.Root, _ = signed.ParseHex(rawjson.Text(log, "rootHash"))
 	return (&Verifier{v.Client, v.Key, head}).follows(ctx, named)
 }
 
@@ -108,10 +107,10 @@ func (q Question) body() []byte {
 func (v *Verifier) tie(ctx context.Context, head signed.Head, c *Comparison, q Question, labels []byte, tools [][]byte) error {
 	for row := range rawjson.Elements(labels) {
 		leaf, _ := strconv.ParseInt(string(rawjson.Member(row, "leaf_index")), 10, 64)
-		if method := toollist.Text(row, "methodShort"); leaf >= head.Size || method != "observation" && method != "continuity" {
+		if method := rawjson.Text(row, "methodShort"); leaf >= head.Size || method != "observation" && method != "continuity" {
 			continue
 		}
-		proven, _, err := v.Prove(ctx, head, toollist.Text(row, "id"))
+		proven, _, err := v.Prove(ctx, head, rawjson.Text(row, "id"))
 		if err != nil {
 			return err
 		}
@@ -120,16 +119,16 @@ func (v *Verifier) tie(ctx context.Context, head signed.Head, c *Comparison, q Q
 		if rawjson.Member(claims, "observation") != nil {
 			continue // It records a failed read.
 		}
-		if err := v.isAbout(ctx, toollist.Text(rawjson.Member(subject, "verifiedWork"), "digestSRI"), q); err != nil {
+		if err := v.isAbout(ctx, rawjson.Text(rawjson.Member(subject, "verifiedWork"), "digestSRI"), q); err != nil {
 			return err
 		}
 		set, _ := toollog.ToolSet(tools) // A refusal leaves the digest empty, as it is in the label.
 		extras, _ := toollog.Extras(tools)
-		if toollist.Text(rawjson.Member(claims, "toolSet"), "digestSRI") != set.Digest || toollist.Text(claims, "toolExtrasDigest") != extras.Digest ||
-			toollist.Text(claims, "rawListDigest") != signed.SRI(rawjson.Join(tools)) {
+		if rawjson.Text(rawjson.Member(claims, "toolSet"), "digestSRI") != set.Digest || rawjson.Text(claims, "toolExtrasDigest") != extras.Digest ||
+			rawjson.Text(claims, "rawListDigest") != signed.SRI(rawjson.Join(tools)) {
 			return errMoved
 		}
-		c.Label, c.ObservedAt = &proven, toollist.Text(claims, "observedAt")
+		c.Label, c.ObservedAt = &proven, rawjson.Text(claims, "observedAt")
 		return nil
 	}
 	return errors.New("the log has no recent label of a good read of this server under its head; if it has only just read it, try again")
@@ -141,8 +140,8 @@ func (v *Verifier) isAbout(ctx context.Context, subject string, q Question) erro
 	if err != nil {
 		return err
 	}
-	isEndpoint := toollist.Text(rawjson.Member(descriptor, "artifact"), "endpoint") == q.Endpoint
-	isName := q.Endpoint == "" && toollist.Text(rawjson.Member(descriptor, "server"), "name") == q.Name
+	isEndpoint := rawjson.Text(rawjson.Member(descriptor, "artifact"), "endpoint") == q.Endpoint
+	isName := q.Endpoint == "" && rawjson.Text(rawjson.Member(descriptor, "server"), "name") == q.Name
 	if signed.SRI(descriptor) != subject || !isEndpoint && !isName {
 		return v.accuse(nil, "the log answered with a label about another server")
 	}

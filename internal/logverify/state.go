@@ -45,7 +45,7 @@ func Load(client *logclient.Client, state, did string) (v *Verifier, err error) 
 	if err != nil {
 		return nil, err
 	}
-	key, err := signed.ParseDID(toollist.Text(text, "log"))
+	key, err := signed.ParseDID(rawjson.Text(text, "log"))
 	if err == nil {
 		v.Saved, err = key.OpenHead(text)
 	}

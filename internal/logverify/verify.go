@@ -16,7 +16,6 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/internal/plain"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 	"github.com/cwi-mcp/cwi-mcp/internal/signed"
-	"github.com/cwi-mcp/cwi-mcp/internal/toollist"
 	"github.com/cwi-mcp/cwi-mcp/toollog"
 )
 
@@ -56,7 +55,7 @@ func (v *Verifier) Pin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	did := toollist.Text(issuer, "did")
+	did := rawjson.Text(issuer, "did")
 	switch {
 	case did == "":
 		return errors.New("the answer to /api/v1/issuer names no key; check that the URL is a log's")
@@ -161,7 +160,7 @@ func (v *Verifier) Check(ctx context.Context, question []byte) ([]byte, error) {
 	}
 	query := rawjson.Member(answer, "query")
 	for _, member := range []string{"endpoint", "name", "toolSetDigest"} {
-		if asked, echoed := toollist.Text(question, member), toollist.Text(query, member); asked != "" && echoed != asked && (echoed != "" || member != "name") {
+		if asked, echoed := rawjson.Text(question, member), rawjson.Text(query, member); asked != "" && echoed != asked && (echoed != "" || member != "name") {
 			return nil, v.accuse(nil, "the log's answer is about another %s than was asked", member)
 		}
 	}

@@ -59,7 +59,7 @@ func toolsOf(list [][]byte, r *room) Tools {
 		if r.full() {
 			break
 		}
-		t := Tool{Name: r.show(plain.Short(toollist.Name(definition))), Description: r.show(toollist.Text(definition, "description")), JSON: r.showJSON(definition)}
+		t := Tool{Name: r.show(plain.Short(toollist.Name(definition))), Description: r.show(rawjson.Text(definition, "description")), JSON: r.showJSON(definition)}
 		for _, hint := range []string{"readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"} {
 			if value, given := toollist.Hint(definition, hint); given {
 				t.Hints = append(t.Hints, hint+map[bool]string{true: ": true", false: ": false"}[value])

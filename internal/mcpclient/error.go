@@ -112,7 +112,7 @@ func (s secrets) broken(ctx context.Context, err error) *Error {
 // refused describes a JSON-RPC error where a result was needed.
 func (s secrets) refused(status, what string, r Response) *Error {
 	code, _ := strconv.Atoi(string(rawjson.Member(r.Error, "code")))
-	text, _ := rawjson.Unquote(rawjson.Member(r.Error, "message"))
+	text := rawjson.Text(r.Error, "message")
 	if text == "" {
 		text = string(r.Error)
 	}

@@ -56,7 +56,7 @@ func (s *Session) initialize(ctx context.Context) greeting {
 	params.Raw("capabilities", []byte("{}"))
 	params.Raw("clientInfo", clientInfo())
 	g := s.greet(ctx, request{id: s.lastID.Add(1), method: methodInitialize, params: params.JSON()})
-	if revision := text(g.result, "protocolVersion"); g.err == nil && (revision == "" || len(revision) > longestRevision) {
+	if revision := rawjson.Text(g.result, "protocolVersion"); g.err == nil && (revision == "" || len(revision) > longestRevision) {
 		g.err = fail(StatusProtocol, "the reply to initialize names no protocol revision, so this is not an MCP server: %s", s.secrets.excerpt(g.result))
 	}
 	return g
@@ -64,7 +64,7 @@ func (s *Session) initialize(ctx context.Context) greeting {
 
 func (s *Session) describe(g greeting, revision string, serverInfo []byte) {
 	s.Revision, s.ServerInfo, s.Handshake = revision, serverInfo, g.took
-	s.Capabilities, s.Instructions = rawjson.Member(g.result, "capabilities"), text(g.result, "instructions")
+	s.Capabilities, s.Instructions = rawjson.Member(g.result, "capabilities"), rawjson.Text(g.result, "instructions")
 }
 
 // adoptModern completes the handshake after a good reply to server/discover.
@@ -86,7 +86,7 @@ func (s *Session) adoptLegacy(ctx context.Context, g greeting) *Error {
 	if g.err != nil {
 		return g.err
 	}
-	s.describe(g, text(g.result, "protocolVersion"), rawjson.Member(g.result, "serverInfo"))
+	s.describe(g, rawjson.Text(g.result, "protocolVersion"), rawjson.Member(g.result, "serverInfo"))
 	r := request{method: "notifications/initialized", headers: s.headers()}
 	ctx, cancel := s.limits.within(ctx, r.method)
 	defer cancel()

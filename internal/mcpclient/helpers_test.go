@@ -35,7 +35,7 @@ func overriding(t *testing.T, method string, f answerer) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		r.Body = io.NopCloser(bytes.NewReader(body))
-		if method == "*" || text(body, "method") == method {
+		if method == "*" || rawjson.Text(body, "method") == method {
 			f(w, r, string(rawjson.Member(body, "id")))
 		} else {
 			good.ServeHTTP(w, r)

@@ -71,15 +71,15 @@ func (s *Session) modernize(r request) request {
 	r.headers = map[string]string{revisionHeader: modernRevision, "Mcp-Method": r.method}
 	switch r.method {
 	case "tools/call":
-		name := text(r.params, "name")
+		name := rawjson.Text(r.params, "name")
 		r.headers["Mcp-Name"] = headerValue(name)
 		if schema, ok := s.schemas.Load(name); ok {
 			argumentHeaders(r.headers, schema.([]byte), rawjson.Member(r.params, "arguments"), headerDepth)
 		}
 	case "prompts/get":
-		r.headers["Mcp-Name"] = headerValue(text(r.params, "name"))
+		r.headers["Mcp-Name"] = headerValue(rawjson.Text(r.params, "name"))
 	case "resources/read":
-		r.headers["Mcp-Name"] = headerValue(text(r.params, "uri"))
+		r.headers["Mcp-Name"] = headerValue(rawjson.Text(r.params, "uri"))
 	}
 	return r
 }
@@ -87,7 +87,7 @@ func (s *Session) modernize(r request) request {
 // remember keeps a tool's schema if calling the tool will need it.
 func (s *Session) remember(tool []byte) {
 	if s.modern && bytes.Contains(tool, []byte(headerKeyword)) {
-		s.schemas.Store(text(tool, "name"), rawjson.Member(tool, "inputSchema"))
+		s.schemas.Store(rawjson.Text(tool, "name"), rawjson.Member(tool, "inputSchema"))
 	}
 }
 
@@ -98,7 +98,7 @@ func argumentHeaders(headers map[string]string, schema, arguments []byte, depth 
 		given[name] = value
 	}
 	for name, property := range rawjson.Members(rawjson.Member(schema, "properties")) {
-		value, header := given[name], text(property, headerKeyword)
+		value, header := given[name], rawjson.Text(property, headerKeyword)
 		switch kind := rawjson.Kind(value); {
 		case kind == '{' && depth > 1:
 			argumentHeaders(headers, property, value, depth-1)
@@ -119,12 +119,6 @@ func headerValue(value string) string {
 	if awkward || value != strings.TrimSpace(value) || strings.HasPrefix(value, before) && strings.HasSuffix(value, after) {
 		return before + base64.StdEncoding.EncodeToString([]byte(value)) + after
 	}
-	return value
-}
-
-// text returns a member that is a string, or else "".
-func text(object []byte, key string) string {
-	value, _ := rawjson.Unquote(rawjson.Member(object, key))
 	return value
 }
 

@@ -35,7 +35,7 @@ func OAuthDiscovery(ctx context.Context, t Target, o Options) bool {
 		// The last is no standard's, but is where a server mounted under a path has it.
 		for _, place := range slices.Compact([]string{document.name + path, document.name, mount + document.name}) {
 			// A catch-all route answers 200 to anything, so the content decides.
-			if text(w.metadata(ctx, place), document.required) != "" {
+			if rawjson.Text(w.metadata(ctx, place), document.required) != "" {
 				return true
 			}
 		}

@@ -34,7 +34,7 @@ func TestOfficialServers(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := connect(t, c.target, Options{})
-			if s.Transport != c.transport || s.Revision != c.revision || text(s.ServerInfo, "name") != "sdk" ||
+			if s.Transport != c.transport || s.Revision != c.revision || rawjson.Text(s.ServerInfo, "name") != "sdk" ||
 				s.Instructions != "Be brief." || rawjson.Member(s.Capabilities, "tools") == nil {
 				t.Errorf("got %s, %s, %s, %q, %s", s.Transport, s.Revision, s.ServerInfo, s.Instructions, s.Capabilities)
 			}
@@ -86,7 +86,7 @@ func TestOurOwnServer(t *testing.T) {
 	if err != nil || rawjson.Member(r.Result, "structuredContent") == nil {
 		t.Errorf("got %.200s, %s, %v", r.Result, r.Error, err)
 	}
-	if r, err = s.Call(t.Context(), "no/such", nil); err != nil || r.HTTPStatus != 404 || r.WrongID || text(r.Error, "message") == "" {
+	if r, err = s.Call(t.Context(), "no/such", nil); err != nil || r.HTTPStatus != 404 || r.WrongID || rawjson.Text(r.Error, "message") == "" {
 		t.Errorf("got %+v, %v", r, err)
 	}
 	if OAuthDiscovery(t.Context(), target, Options{}) {

@@ -77,7 +77,7 @@ func play(role string) {
 // serveLegacy knows no server/discover, and reacts to it as role says.
 func serveLegacy(role string) {
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
-		m, method := split(lines.Bytes()), text(lines.Bytes(), "method")
+		m, method := split(lines.Bytes()), rawjson.Text(lines.Bytes(), "method")
 		reply := func(format string, args ...any) {
 			fmt.Printf(`{"id":%s,%s}`+"\r\n", m.id, fmt.Sprintf(format, args...))
 		}

@@ -137,7 +137,7 @@ func (s *Server) answer(method string, params []byte) (result, rpcError string) 
 }
 
 func (s *Server) initialize(params []byte) string {
-	revision, _ := rawjson.Unquote(rawjson.Member(params, "protocolVersion"))
+	revision := rawjson.Text(params, "protocolVersion")
 	if !slices.Contains([]string{"2024-11-05", "2025-03-26", "2025-06-18"}, revision) {
 		revision = "2025-11-25"
 	}
@@ -156,7 +156,4 @@ func (s *Server) initialize(params []byte) string {
 	return string(result.JSON())
 }
 
-func name(object []byte) string {
-	text, _ := rawjson.Unquote(rawjson.Member(object, "name"))
-	return text
-}
+func name(object []byte) string { return rawjson.Text(object, "name") }

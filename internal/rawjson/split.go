@@ -93,6 +93,12 @@ func Member(object []byte, key string) []byte {
 	return found
 }
 
+// Text returns a member of an object if it is a string, and "" otherwise.
+func Text(object []byte, key string) string {
+	text, _ := Unquote(Member(object, key))
+	return text
+}
+
 // Kind returns '{', '[', '"', 't' (either boolean), 'n' (null), '0' (a number),
 // or 0 for no value. It looks only at the first byte after white space.
 func Kind(value []byte) byte {

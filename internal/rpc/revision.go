@@ -33,7 +33,7 @@ type Headers struct{ ProtocolVersion, Method, Name string }
 // after checking that headers and body agree. headers is nil on a transport
 // that has none.
 func (m *Message) Revision(headers *Headers) (string, *Error) {
-	inBody, _ := rawjson.Unquote(rawjson.Member(m.Meta, metaRevision))
+	inBody := rawjson.Text(m.Meta, metaRevision)
 	declared := inBody
 	// initialize negotiates in its body, whatever a client puts in the header.
 	if declared == "" && headers != nil && m.Method != "initialize" {
@@ -70,7 +70,7 @@ func (m *Message) target() (name string, named bool) {
 	case "tools/call":
 		name, _ = rawjson.Unquote(m.Name)
 	case "resources/read":
-		name, _ = rawjson.Unquote(rawjson.Member(m.Params, "uri"))
+		name = rawjson.Text(m.Params, "uri")
 	default:
 		return "", false
 	}

@@ -102,7 +102,7 @@ func forSDK(m *Message, revision string) []byte {
 	if m.Method == "initialize" && revision != Modern {
 		// A stateless server has no use for the client's name or capabilities,
 		// so nothing in them can fail the handshake.
-		asked, _ := rawjson.Unquote(rawjson.Member(params, "protocolVersion"))
+		asked := rawjson.Text(params, "protocolVersion")
 		if asked == "" {
 			asked = oldest
 		}

@@ -18,7 +18,6 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/audit"
 	"github.com/cwi-mcp/cwi-mcp/internal/clientconfig"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
-	"github.com/cwi-mcp/cwi-mcp/internal/toollist"
 )
 
 // MaxServers is the most servers that a config may hold.
@@ -118,14 +117,14 @@ func (p Policy) server(name string, entry []byte) Server {
 		}
 		return values
 	}
-	address := cmp.Or(toollist.Text(entry, "httpUrl"), toollist.Text(entry, "url"), toollist.Text(entry, "serverUrl"))
-	switch program := toollist.Text(entry, "command"); {
+	address := cmp.Or(rawjson.Text(entry, "httpUrl"), rawjson.Text(entry, "url"), rawjson.Text(entry, "serverUrl"))
+	switch program := rawjson.Text(entry, "command"); {
 	case string(rawjson.Member(entry, "disabled")) == "true" || string(rawjson.Member(entry, "enabled")) == "false":
 		s.Skipped = "it is turned off in the config"
 	case program != "" && !p.Run:
 		s.Skipped = "it is a command; add --run-commands to start it"
 	case program != "":
-		s.Target.Command, s.Target.Dir = []string{fill(program)}, fill(toollist.Text(entry, "cwd"))
+		s.Target.Command, s.Target.Dir = []string{fill(program)}, fill(rawjson.Text(entry, "cwd"))
 		for arg := range rawjson.Elements(rawjson.Member(entry, "args")) {
 			s.Target.Command = append(s.Target.Command, fill(scalar(arg)))
 		}
@@ -134,11 +133,11 @@ func (p Policy) server(name string, entry []byte) Server {
 			s.Target.Env = append(s.Target.Env, key+"="+env[key])
 		}
 	case address != "":
-		s.Target = audit.Target{URL: fill(address), SSE: toollist.Text(entry, "type") == "sse", Header: http.Header{}}
+		s.Target = audit.Target{URL: fill(address), SSE: rawjson.Text(entry, "type") == "sse", Header: http.Header{}}
 		for key, value := range pairs("headers", "http_headers") {
 			s.Target.Header.Set(key, value)
 		}
-		if variable := toollist.Text(entry, "bearer_token_env_var"); variable != "" {
+		if variable := rawjson.Text(entry, "bearer_token_env_var"); variable != "" {
 			s.Target.Token = fill("${" + variable + "}")
 		}
 	default:

@@ -30,7 +30,7 @@ func (k Key) Open(document []byte, kind string) ([]byte, error) {
 		return nil, err
 	}
 	content, signature := without(canonical, "signature")
-	encoded, _ := rawjson.Unquote(rawjson.Member(signature, "value"))
+	encoded := rawjson.Text(signature, "value")
 	value, err := base64.RawURLEncoding.DecodeString(encoded)
 	switch {
 	case !says(content, "type", kind):

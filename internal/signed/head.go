@@ -38,9 +38,9 @@ func (k Key) OpenHead(document []byte) (h Head, err error) {
 	if !says(h.JSON, "log", k.DID) {
 		return Head{}, errors.New("it names another log")
 	}
-	h.Timestamp, _ = rawjson.Unquote(rawjson.Member(h.JSON, "timestamp"))
+	h.Timestamp = rawjson.Text(h.JSON, "timestamp")
 	h.Size, _ = strconv.ParseInt(string(rawjson.Member(h.JSON, "treeSize")), 10, 64)
-	root, _ := rawjson.Unquote(rawjson.Member(h.JSON, "rootHash"))
+	root := rawjson.Text(h.JSON, "rootHash")
 	if h.Root, err = ParseHex(root); err != nil || h.Size < 1 {
 		return Head{}, errors.New("it lacks a treeSize above zero or a rootHash")
 	}

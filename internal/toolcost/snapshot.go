@@ -19,7 +19,7 @@ const mostTokens = 1 << 30
 
 // ParseSnapshot reads a [Cost] that was saved as JSON.
 func ParseSnapshot(data []byte) (Cost, error) {
-	format, _ := rawjson.Unquote(rawjson.Member(data, "format"))
+	format := rawjson.Text(data, "format")
 	if !strings.HasPrefix(format, "histor.tool-cost") {
 		return Cost{}, ErrNotSnapshot
 	}

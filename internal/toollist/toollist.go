@@ -102,7 +102,7 @@ func Parse(data []byte) ([][]byte, error) {
 		return nil, ErrNotAList
 	}
 	tools := slices.Collect(rawjson.Elements(list))
-	if Text(data, "nextCursor") != "" {
+	if rawjson.Text(data, "nextCursor") != "" {
 		return tools, ErrPartial
 	}
 	return tools, nil
@@ -135,14 +135,8 @@ func everyTool(object []byte, outermost bool) (tools [][]byte) {
 	return tools
 }
 
-// Text returns a member of an object if it is a string, and "" otherwise.
-func Text(object []byte, member string) string {
-	text, _ := rawjson.Unquote(rawjson.Member(object, member))
-	return text
-}
-
 // Name returns a definition's name, or "" if it has none.
-func Name(definition []byte) string { return Text(definition, "name") }
+func Name(definition []byte) string { return rawjson.Text(definition, "name") }
 
 // Hint returns one of a definition's annotations, such as readOnlyHint, and
 // whether it is given as a boolean.

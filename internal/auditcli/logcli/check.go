@@ -134,8 +134,8 @@ func show(w io.Writer, c *logverify.Comparison, differences []string) {
 	}
 	target := rawjson.Member(c.Answer, "target")
 	say(w, "Compared with %s as the log saw it at %s; its label is entry %d of %d, under %s.",
-		toollist.Text(target, "name"), c.ObservedAt, c.Label.LeafIndex, c.Label.TreeSize, c.Label.Log)
-	if status := toollist.Text(target, "lastStatus"); status != "ok" {
+		rawjson.Text(target, "name"), c.ObservedAt, c.Label.LeafIndex, c.Label.TreeSize, c.Label.Log)
+	if status := rawjson.Text(target, "lastStatus"); status != "ok" {
 		say(w, "The log's latest read of it ended with %s.", status)
 	}
 	if c.Match == "same" {

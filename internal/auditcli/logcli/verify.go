@@ -53,7 +53,7 @@ func verifyCommand() command.Command {
 			if proofFile != "" && label == "" {
 				return command.BadInput("--save-proof needs --label ID")
 			}
-			if text, err := toollist.Load(proofFile, nil); proofFile != "" && !errors.Is(err, fs.ErrNotExist) && toollist.Text(text, "type") != toollog.ProofType {
+			if text, err := toollist.Load(proofFile, nil); proofFile != "" && !errors.Is(err, fs.ErrNotExist) && rawjson.Text(text, "type") != toollog.ProofType {
 				return command.BadInput("--save-proof: %s is there, and is not a proof; name another file", proofFile)
 			}
 			if w.address = operands[0]; w.address == "" {
@@ -105,9 +105,9 @@ func describe(w io.Writer, label toollog.Proven) {
 	subject := rawjson.Member(label.Label, "credentialSubject")
 	claims := rawjson.Member(subject, "mcpTrustLabel")
 	say(w, "The label %s is entry %d of %d: %s of %s at %s, with the verdict %s.", label.LabelID, label.LeafIndex, label.TreeSize,
-		toollist.Text(rawjson.Member(subject, "method"), "name"), toollist.Text(rawjson.Member(claims, "server"), "name"),
-		toollist.Text(claims, "observedAt"), toollist.Text(subject, "verdict"))
-	say(w, "Its scope: %s", toollist.Text(claims, "scope"))
+		rawjson.Text(rawjson.Member(subject, "method"), "name"), rawjson.Text(rawjson.Member(claims, "server"), "name"),
+		rawjson.Text(claims, "observedAt"), rawjson.Text(subject, "verdict"))
+	say(w, "Its scope: %s", rawjson.Text(claims, "scope"))
 }
 
 func verifyProofCommand() command.Command {
