@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -72,34 +70,16 @@ func (s *session) readText(ctx context.Context, name string) ([]byte, error) {
 	}
 }
 
-func (s *session) readWhole(name string) ([]byte, error) {
-	source := s.Stdin
-	if name == "-" {
+func (s *session) readWhole(path string) ([]byte, error) {
+	name := path
+	if path == "-" {
 		name = "standard input"
-	} else {
-		if absolute, err := filepath.Abs(name); err == nil {
-			name = absolute
-		}
-		file, err := os.Open(name)
-		if err != nil {
-			return nil, cannotRead(name, err)
-		}
-		defer file.Close()
-		source = file
+	} else if absolute, err := filepath.Abs(path); err == nil {
+		path, name = absolute, absolute
 	}
-	data, err := textfile.ReadAll(source, rpc.MaxMessage)
-	if err == nil {
-		data, err = textfile.Decode(data)
-	}
+	data, err := textfile.Load(path, s.Stdin, rpc.MaxMessage)
 	if err != nil {
-		return nil, cannotRead(name, err)
+		return nil, command.BadInput("cannot read %s: %w", name, err)
 	}
 	return data, nil
-}
-
-func cannotRead(name string, err error) error {
-	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
-		err = pathErr.Err
-	}
-	return command.BadInput("cannot read %s: %w", name, err)
 }

@@ -3,15 +3,18 @@
 // [Decode] accepts UTF-8, UTF-16 and UTF-32 and returns UTF-8. It never guesses
 // a legacy code page and never substitutes U+FFFD: the text goes on to be
 // hashed, where one wrong character would read as tampering. Line ends are left
-// as they are. [ReadAll] reads with a cap.
+// as they are. [ReadAll] reads with a cap, and [Load] does both for a file.
 package textfile
 
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
+	"os"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -38,6 +41,32 @@ func ReadAll(r io.Reader, limit int64) ([]byte, error) {
 		return nil, &TooLargeError{Limit: limit}
 	}
 	return data, nil
+}
+
+// Load returns the decoded text of a file of at most limit bytes, or of stdin if
+// path is "-" and stdin is not nil. Its errors leave naming the file to the caller.
+func Load(path string, stdin io.Reader, limit int64) ([]byte, error) {
+	source := stdin
+	if path != "-" || stdin == nil {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, withoutPath(err)
+		}
+		defer file.Close()
+		source = file
+	}
+	data, err := ReadAll(source, limit)
+	if err != nil {
+		return nil, withoutPath(err)
+	}
+	return Decode(data)
+}
+
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
 }
 
 const utf8BOM = "\xef\xbb\xbf"

@@ -8,8 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"slices"
 	"strings"
 
@@ -35,30 +33,11 @@ var ErrPartial = errors.New(`it has a "nextCursor", so it is one page of a longe
 
 // Load returns the text of a file, or of stdin for "-", as UTF-8.
 func Load(path string, stdin io.Reader) ([]byte, error) {
-	source := stdin
-	if path != "-" || stdin == nil {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, cannotRead(path, err)
-		}
-		defer file.Close()
-		source = file
-	}
-	data, err := textfile.ReadAll(source, MaxFile)
-	if err == nil {
-		data, err = textfile.Decode(data)
-	}
+	data, err := textfile.Load(path, stdin, MaxFile)
 	if err != nil {
-		return nil, cannotRead(path, err)
+		return nil, fmt.Errorf("cannot read %s: %w", path, err)
 	}
 	return data, nil
-}
-
-func cannotRead(path string, err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return fmt.Errorf("cannot read %s: %w", path, err)
 }
 
 // Read is Load, then Parse.
