@@ -3,11 +3,12 @@ package bridge
 import (
 	"context"
 	"crypto/tls"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/httplimit"
 )
 
 type timeouts struct {
@@ -54,11 +55,5 @@ func (b *Bridge) Serve(ctx context.Context, listener net.Listener) error {
 
 	b.stopping.Store(true)
 	time.Sleep(b.timeouts.drain)
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), b.timeouts.stop)
-	defer cancel()
-	if err := service.Shutdown(grace); err != nil {
-		service.Close()
-		return fmt.Errorf("requests were still open %v after the stop: %w", b.timeouts.stop, err)
-	}
-	return nil
+	return httplimit.Shutdown(ctx, service, b.timeouts.stop)
 }

@@ -101,13 +101,7 @@ func (p *Proxy) Serve(ctx context.Context, listener net.Listener) error {
 	case <-ctx.Done():
 	}
 	p.stop()
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopGrace)
-	defer cancel()
-	if err := service.Shutdown(grace); err != nil {
-		service.Close()
-		return fmt.Errorf("requests were still open %v after the stop: %w", stopGrace, err)
-	}
-	return nil
+	return httplimit.Shutdown(ctx, service, stopGrace)
 }
 
 // ServeHTTP serves the backend at every path but /health and /.well-known/.

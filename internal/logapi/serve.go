@@ -2,13 +2,13 @@ package logapi
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"sync"
 	"time"
 
+	"github.com/cwi-mcp/cwi-mcp/internal/httplimit"
 	"golang.org/x/net/netutil"
 )
 
@@ -43,13 +43,7 @@ func (h *Handler) Serve(ctx context.Context, l net.Listener) error {
 		return err
 	case <-ctx.Done():
 	}
-	grace, stop := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
-	defer stop()
-	if err := service.Shutdown(grace); err != nil {
-		service.Close()
-		return fmt.Errorf("requests were still open %v after the stop: %w", stopTimeout, err)
-	}
-	return nil
+	return httplimit.Shutdown(ctx, service, stopTimeout)
 }
 
 func (h *Handler) tidy(ctx context.Context) {
