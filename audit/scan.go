@@ -15,6 +15,7 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 	"github.com/cwi-mcp/cwi-mcp/internal/redact"
 	"github.com/cwi-mcp/cwi-mcp/internal/rpc"
+	"github.com/cwi-mcp/cwi-mcp/internal/toollist"
 )
 
 const (
@@ -113,7 +114,7 @@ func (s *snapshot) probe(ctx context.Context, t Target, options Options) error {
 	if err != nil && (declared("tools") || !unknownMethod(err)) {
 		return err
 	}
-	if s.isNonsense() {
+	if toollist.Nonsense(s.definitions) {
 		return &mcpclient.Error{Status: "protocol", Detail: errNonsense.Error()}
 	}
 	if declared("resources") {

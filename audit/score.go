@@ -25,7 +25,7 @@ func ScoreList(data []byte, options Options) (*Report, error) {
 		s.evals = &Evals{Reason: "a saved list has no tools to call", Probed: []EvalCall{}, Findings: []EvalFinding{}}
 	}
 	var err error
-	if s.definitions, err = toollist.Parse(data); err == nil && s.isNonsense() {
+	if s.definitions, err = toollist.Parse(data); err == nil && toollist.Nonsense(s.definitions) {
 		err = errNonsense
 	}
 	if err != nil {
@@ -35,10 +35,6 @@ func ScoreList(data []byte, options Options) (*Report, error) {
 }
 
 var errNonsense = errors.New("no entry of the list is a tool, which is an object with a name; check that this is a tools/list result")
-
-func (s *snapshot) isNonsense() bool {
-	return len(s.definitions) > 0 && !slices.ContainsFunc(s.definitions, func(definition []byte) bool { return toollist.Name(definition) != "" })
-}
 
 func newReport(s *snapshot) *Report {
 	r := &Report{Server: []byte("{}"), Tokenizer: "cl100k_base", Assumed: []string{}, Definitions: s.definitions, secrets: s.secrets,

@@ -12,7 +12,6 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/audit"
 	"github.com/cwi-mcp/cwi-mcp/internal/baseline"
 	"github.com/cwi-mcp/cwi-mcp/internal/deepscan"
-	"github.com/cwi-mcp/cwi-mcp/internal/plain"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 	"github.com/cwi-mcp/cwi-mcp/internal/upkeep"
 )
@@ -69,7 +68,7 @@ func JSON(w io.Writer, run *Run) error {
 
 // WriteJSON writes a value indented, with hidden characters as escapes.
 func WriteJSON(w io.Writer, value any) error {
-	_, err := w.Write(append(rawjson.AppendIndent(nil, plain.JSON(rawjson.Marshal(value)), 0), '\n'))
+	_, err := w.Write(rawjson.Readable(rawjson.Marshal(value)))
 	return err
 }
 

@@ -145,13 +145,7 @@ func (x *exchange) list(ctx context.Context, _ []byte) ([][]byte, error) {
 		}
 	}
 	target := mcpclient.Target{URL: x.Backend, SSE: x.session != nil, Header: header}
-	s, err := mcpclient.Connect(ctx, target, mcpclient.Options{Transport: Confine(x.client.Transport, x.backend), Redact: x.Policy.Log.Redact})
-	if err != nil {
-		return nil, err
-	}
-	defer s.Close()
-	list, err := s.List(ctx, mcpclient.Tools)
-	return list.Items, err
+	return mcpclient.ListTools(ctx, target, mcpclient.Options{Transport: Confine(x.client.Transport, x.backend), Redact: x.Policy.Log.Redact})
 }
 
 // answer gives the gateway's own reply, or an HTTP error if nothing was asked

@@ -4,13 +4,13 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/logquery"
+	"github.com/cwi-mcp/cwi-mcp/internal/logstore"
 )
 
 const (
@@ -61,8 +61,6 @@ func (p *params) search() logquery.Search {
 	return s
 }
 
-var serverID = regexp.MustCompile(`^[0-9a-f]{16}$`)
-
 // watch returns the watched ids, sorted. If lenient, it drops those that are no ids.
 func (p *params) watch(lenient bool) []string {
 	if !p.Has("watch") {
@@ -70,7 +68,7 @@ func (p *params) watch(lenient bool) []string {
 	}
 	ids := strings.Split(strings.Join(p.Values["watch"], ","), ",")
 	given := len(ids)
-	ids = slices.DeleteFunc(ids, func(id string) bool { return !serverID.MatchString(id) })
+	ids = slices.DeleteFunc(ids, func(id string) bool { return !logstore.IsServerID(id) })
 	bad := len(ids) < given && !lenient
 	slices.Sort(ids)
 	if ids = slices.Compact(ids); bad || len(ids) == 0 || len(ids) > maxWatch {

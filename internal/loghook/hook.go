@@ -16,6 +16,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/cwi-mcp/cwi-mcp/internal/logstore"
 	"github.com/cwi-mcp/cwi-mcp/internal/plain"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 	"github.com/cwi-mcp/cwi-mcp/internal/textfile"
@@ -28,10 +29,7 @@ const (
 	shortestSecret = 32
 )
 
-var (
-	hookID   = regexp.MustCompile(`^[A-Za-z0-9._-]{1,64}$`)
-	serverID = regexp.MustCompile(`^[0-9a-f]{16}$`)
-)
+var hookID = regexp.MustCompile(`^[A-Za-z0-9._-]{1,64}$`)
 
 // A Hook is a place to post changes to.
 type Hook struct {
@@ -121,7 +119,7 @@ func (h Hook) check(allowHTTP bool) error {
 	case h.Watch != nil && len(h.Watch) == 0 || len(h.Watch) > maxWatched:
 		return errors.New(`"watch" must have 1 to 100 server ids; leave it out for every server`)
 	}
-	if i := slices.IndexFunc(h.Watch, func(id string) bool { return !serverID.MatchString(id) }); i >= 0 {
+	if i := slices.IndexFunc(h.Watch, func(id string) bool { return !logstore.IsServerID(id) }); i >= 0 {
 		return fmt.Errorf(`item %d of "watch" is not a server id, which is 16 hex digits in lower case, as in the address of the server's page`, i+1)
 	}
 	return nil

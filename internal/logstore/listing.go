@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"net/url"
+	"regexp"
 	"strings"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/logdb"
@@ -61,6 +62,11 @@ func List(ctx context.Context, tx *sql.Tx, l Listing) (id string, err error) {
 		short(l.Repository), short(l.Website), strings.ToLower(l.Name+"\n"+l.Endpoint+"\n"+short(l.Title)), l.SkipReason)
 	return id, err
 }
+
+var serverID = regexp.MustCompile(`^[0-9a-f]{16}$`)
+
+// IsServerID reports whether text has the form of a server's id.
+func IsServerID(text string) bool { return serverID.MatchString(text) }
 
 // short makes a stranger's text fit for a column.
 func short(text string) string { return logdb.Text(plain.Cut(text, maxText)) }

@@ -43,6 +43,17 @@ type List struct {
 	FirstPage time.Duration // how long it took
 }
 
+// ListTools connects, reads every page of tools as [Session.List] does, and closes.
+func ListTools(ctx context.Context, target Target, options Options) ([][]byte, error) {
+	s, err := Connect(ctx, target, options)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	list, err := s.List(ctx, Tools)
+	return list.Items, err
+}
+
 // List reads every page. With an error it returns what was read so far, which
 // is not the whole list. If clients could read a reply in several ways, that is
 // an error, and the items of every reading are returned.

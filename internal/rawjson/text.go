@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/cwi-mcp/cwi-mcp/internal/plain"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -96,6 +97,12 @@ func AppendCompact(dst, text []byte) []byte {
 func AppendIndent(dst, compact []byte, depth int) []byte {
 	dst, _ = indent(dst, compact, depth, false)
 	return dst
+}
+
+// Readable lays compact, valid JSON out for a file or a terminal: one member a
+// line, so that it diffs well, with hidden characters as escapes.
+func Readable(compact []byte) []byte {
+	return append(AppendIndent(nil, plain.JSON(compact), 0), '\n')
 }
 
 // AppendIndentQuoted is [AppendQuote] of [AppendIndent], in one pass. compact

@@ -117,6 +117,11 @@ func everyTool(object []byte, outermost bool) (tools [][]byte) {
 // Name returns a definition's name, or "" if it has none.
 func Name(definition []byte) string { return rawjson.Text(definition, "name") }
 
+// Nonsense reports whether a list has entries, and none of them has a name.
+func Nonsense(list [][]byte) bool {
+	return len(list) > 0 && !slices.ContainsFunc(list, func(entry []byte) bool { return Name(entry) != "" })
+}
+
 // Hint returns one of a definition's annotations, such as readOnlyHint, and
 // whether it is given as a boolean.
 func Hint(definition []byte, name string) (value, given bool) {

@@ -13,19 +13,13 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/internal/toolcost"
 )
 
-// encode lays a value out one member a line, so that a committed snapshot
-// diffs well, with any hidden character of a name escaped.
-func encode(value any) []byte {
-	return append(rawjson.AppendIndent(nil, plain.JSON(rawjson.Marshal(value)), 0), '\n')
-}
-
 func printJSON(p command.Process, value any) error {
-	_, err := p.Stdout.Write(encode(value))
+	_, err := p.Stdout.Write(rawjson.Readable(rawjson.Marshal(value)))
 	return err
 }
 
 func save(path string, cost toolcost.Cost) error {
-	if err := atomicfile.Write(path, encode(cost), 0o644); err != nil {
+	if err := atomicfile.Write(path, rawjson.Readable(rawjson.Marshal(cost)), 0o644); err != nil {
 		return fmt.Errorf("the snapshot was not saved: %w", err)
 	}
 	return nil

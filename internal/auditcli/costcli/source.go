@@ -78,13 +78,7 @@ func (s *source) list(ctx context.Context, target mcpclient.Target) ([][]byte, e
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	secrets := redact.Known(redact.Sources{URL: target.URL, Token: s.token, Command: target.Command, Env: os.Environ()})
-	session, err := mcpclient.Connect(ctx, target, mcpclient.Options{Redact: secrets.Text, Limits: mcpclient.Limits{Request: s.timeout, ListTime: s.timeout}})
-	if err != nil {
-		return nil, err
-	}
-	defer session.Close()
-	list, err := session.List(ctx, mcpclient.Tools)
-	return list.Items, err
+	return mcpclient.ListTools(ctx, target, mcpclient.Options{Redact: secrets.Text, Limits: mcpclient.Limits{Request: s.timeout, ListTime: s.timeout}})
 }
 
 // load reads a snapshot, or counts a saved list.
@@ -110,7 +104,7 @@ func load(path string, p command.Process) (toolcost.Cost, error) {
 // countList refuses an array of other things, which would count as next to
 // nothing and so pass any check.
 func countList(what string, tools [][]byte, p command.Process) (toolcost.Cost, error) {
-	if len(tools) > 0 && !slices.ContainsFunc(tools, func(tool []byte) bool { return toollist.Name(tool) != "" }) {
+	if toollist.Nonsense(tools) {
 		return toolcost.Cost{}, fmt.Errorf(`%s: none of its %d items is an object with a "name", so it is no list of MCP tools`, what, len(tools))
 	}
 	// Rows of a snapshot that has lost its "format".

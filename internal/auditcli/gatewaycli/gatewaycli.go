@@ -12,6 +12,7 @@ import (
 
 	"github.com/cwi-mcp/cwi-mcp/internal/command"
 	"github.com/cwi-mcp/cwi-mcp/internal/gateway"
+	"github.com/cwi-mcp/cwi-mcp/internal/gateway/pins"
 	"github.com/cwi-mcp/cwi-mcp/internal/waiver"
 )
 
@@ -69,11 +70,15 @@ func (s *settings) setMode(value string) error {
 	return nil
 }
 
-func (s *settings) loadWaivers() (*waiver.List, error) {
-	if s.waivers == "" {
-		return nil, nil
+// open reads the waivers, if there are any, and opens the pins at path.
+func (s *settings) open(path string) (waivers *waiver.List, file *pins.File, err error) {
+	if s.waivers != "" {
+		if waivers, err = waiver.Load(s.waivers); err != nil {
+			return nil, nil, err
+		}
 	}
-	return waiver.Load(s.waivers)
+	file, err = pins.Open(path)
+	return waivers, file, err
 }
 
 var notInFileName = regexp.MustCompile(`[^A-Za-z0-9.]+`)

@@ -28,11 +28,7 @@ func (s *settings) review(_ context.Context, p command.Process, child []string) 
 	if _, err := os.Stat(path); err != nil {
 		return command.BadInput("there are no pins to review: %w; name the backend or the file as the gateway does, once a client has listed the tools", err)
 	}
-	waivers, err := s.loadWaivers()
-	if err != nil {
-		return command.BadInput("%w", err)
-	}
-	file, err := pins.Open(path)
+	waivers, file, err := s.open(path)
 	if err != nil {
 		return command.BadInput("%w", err)
 	}

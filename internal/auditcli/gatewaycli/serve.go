@@ -17,7 +17,6 @@ import (
 
 	"github.com/cwi-mcp/cwi-mcp/internal/command"
 	"github.com/cwi-mcp/cwi-mcp/internal/gateway"
-	"github.com/cwi-mcp/cwi-mcp/internal/gateway/pins"
 	"github.com/cwi-mcp/cwi-mcp/internal/gateway/policy"
 	"github.com/cwi-mcp/cwi-mcp/internal/version"
 )
@@ -30,11 +29,7 @@ func (s *settings) serve(ctx context.Context, p command.Process, child []string)
 	if err != nil {
 		return err
 	}
-	waivers, err := s.loadWaivers()
-	if err != nil {
-		return command.BadInput("%w", err)
-	}
-	file, err := pins.Open(path)
+	waivers, file, err := s.open(path)
 	if err != nil {
 		return command.BadInput("%w", err)
 	}

@@ -96,13 +96,7 @@ func (c *check) run(ctx context.Context, p command.Process, operands []string) e
 func listTools(ctx context.Context, t audit.Target, secrets redact.Secrets) ([][]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	session, err := mcpclient.Connect(ctx, mcpclient.Target{URL: t.URL, Token: t.Token, Command: t.Command, InheritEnv: true}, mcpclient.Options{Redact: secrets.Text})
-	if err != nil {
-		return nil, err
-	}
-	defer session.Close()
-	list, err := session.List(ctx, mcpclient.Tools)
-	return list.Items, err
+	return mcpclient.ListTools(ctx, mcpclient.Target{URL: t.URL, Token: t.Token, Command: t.Command, InheritEnv: true}, mcpclient.Options{Redact: secrets.Text})
 }
 
 // differences words a diff from the log's list to ours.

@@ -73,7 +73,7 @@ func verifyCommand() command.Command {
 				return err
 			})
 			if err == nil && proofFile != "" {
-				err = atomicfile.Write(proofFile, append(rawjson.AppendIndent(nil, plain.JSON(file), 0), '\n'), 0o644)
+				err = atomicfile.Write(proofFile, rawjson.Readable(file), 0o644)
 			}
 			if err != nil {
 				return err
