@@ -83,13 +83,3 @@ func (l *List) Find(s Subject) int {
 	}
 	return -1
 }
-
-// Reason returns why a rule is waived for a tool, whatever its definition. To
-// honour waivers that give a fingerprint, use Find.
-func (l *List) Reason(rule, tool string) (reason string, ok bool) {
-	i := l.Find(Subject{Rule: rule, Tool: tool})
-	if i < 0 {
-		return "", false
-	}
-	return l.Waivers[i].Reason, true
-}
