@@ -124,20 +124,17 @@ func (f *File) Encode() []byte {
 
 // indentedSize is an upper bound on the size of compact JSON once indented.
 func indentedSize(compact []byte) (size int) {
-	depth, quoted := 0, false
+	depth := 0
 	for i := 0; i < len(compact); i++ {
-		switch c := compact[i]; {
-		case quoted && c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '{' || c == '[':
+		switch compact[i] {
+		case '"':
+			i = rawjson.ClosingQuote(compact, i)
+		case '{', '[':
 			depth++
 			size += 4*depth + 2
-		case c == '}' || c == ']':
+		case '}', ']':
 			depth--
-		case c == ',' || c == ':':
+		case ',', ':':
 			size += 2*depth + 1
 		}
 	}

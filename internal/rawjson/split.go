@@ -72,7 +72,7 @@ func Strings(compact []byte) iter.Seq2[[]byte, bool] {
 			if start < 0 {
 				return
 			}
-			end := min(closingQuote(rest, start)+1, len(rest))
+			end := min(ClosingQuote(rest, start)+1, len(rest))
 			if !yield(rest[start:end], end < len(rest) && rest[end] == ':') {
 				return
 			}
@@ -165,7 +165,7 @@ func cutValue(text []byte) (value, rest []byte) {
 	for i := 0; i < len(text); i++ {
 		switch text[i] {
 		case '"':
-			i = closingQuote(text, i)
+			i = ClosingQuote(text, i)
 		case '{', '[':
 			depth++
 		case '}', ']':
@@ -186,9 +186,9 @@ func cutValue(text []byte) (value, rest []byte) {
 	return nil, nil
 }
 
-// closingQuote returns the index of the quote that ends the string opened at
+// ClosingQuote returns the index of the quote that ends the string opened at
 // start, or len(text).
-func closingQuote(text []byte, start int) int {
+func ClosingQuote(text []byte, start int) int {
 	for i := start + 1; ; i++ {
 		n := bytes.IndexByte(text[i:], '"')
 		if n < 0 {
@@ -212,7 +212,7 @@ func CountValues(text []byte) int {
 	for i := 0; i < len(text); i++ {
 		switch text[i] {
 		case '"':
-			i = closingQuote(text, i)
+			i = ClosingQuote(text, i)
 		case ',', '[', '{':
 			count++
 		}

@@ -120,7 +120,7 @@ func indent(dst, compact []byte, depth int, quoted bool) (out []byte, added int)
 		c := compact[i]
 		switch c {
 		case '"':
-			end := closingQuote(compact, i)
+			end := ClosingQuote(compact, i)
 			if quoted {
 				dst = appendRequoted(dst, compact[i+1:end])
 			} else {

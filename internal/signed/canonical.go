@@ -50,11 +50,7 @@ func Strict(document []byte) ([]byte, error) {
 	for i := 0; i < len(document); i++ {
 		switch c := document[i]; {
 		case c == '"':
-			for i++; document[i] != '"'; i++ {
-				if document[i] == '\\' {
-					i++
-				}
-			}
+			i = rawjson.ClosingQuote(document, i)
 		case c == '-' || '0' <= c && c <= '9':
 			length := slices.IndexFunc(document[i:], func(c byte) bool { return c <= ' ' || c == ',' || c == ']' || c == '}' })
 			if n, err := strconv.ParseInt(string(document[i:i+length]), 10, 64); err != nil || math.Abs(float64(n)) >= 1<<53 {

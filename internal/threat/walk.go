@@ -40,7 +40,7 @@ func walk(raw []byte, visit func(text string, at path, isKey bool)) {
 			}
 		case ':', ' ', '\t', '\r', '\n':
 		case '"':
-			end := closingQuote(raw, i)
+			end := rawjson.ClosingQuote(raw, i)
 			text := unquote(raw[i:min(end+1, len(raw))])
 			if wantKey {
 				at[len(at)-1].key = text
@@ -58,18 +58,6 @@ func walk(raw []byte, visit func(text string, at path, isKey bool)) {
 			i += n - 1
 		}
 	}
-}
-
-func closingQuote(raw []byte, open int) int {
-	for i := open + 1; i < len(raw); i++ {
-		switch raw[i] {
-		case '\\':
-			i++
-		case '"':
-			return i
-		}
-	}
-	return len(raw)
 }
 
 // unquote decodes a JSON string, or returns a broken one as it stands.

@@ -17,7 +17,7 @@ func Compact(value []byte) []byte {
 		n := 1
 		switch c := value[0]; {
 		case c == '"':
-			n = stringLength(value)
+			n = min(rawjson.ClosingQuote(value, 0)+1, len(value))
 			text, _ := rawjson.UnquoteBytes(value[:n]) // A lone surrogate counts as U+FFFD.
 			out = rawjson.AppendQuote(out, text)
 		case c == '-' || '0' <= c && c <= '9':
@@ -29,18 +29,6 @@ func Compact(value []byte) []byte {
 		value = value[n:]
 	}
 	return out
-}
-
-func stringLength(text []byte) int {
-	for i := 1; i < len(text); i++ {
-		switch text[i] {
-		case '\\':
-			i++
-		case '"':
-			return i + 1
-		}
-	}
-	return len(text)
 }
 
 func appendNumber(out, number []byte) []byte {

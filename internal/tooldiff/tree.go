@@ -52,12 +52,7 @@ func (p *parser) next() byte {
 
 func (p *parser) quoted() []byte {
 	start := p.at
-	for p.at++; p.text[p.at] != '"'; p.at++ {
-		if p.text[p.at] == '\\' {
-			p.at++
-		}
-	}
-	p.at++
+	p.at = rawjson.ClosingQuote(p.text, start) + 1
 	return p.text[start:p.at]
 }
 
