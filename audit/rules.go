@@ -3,16 +3,18 @@ package audit
 import (
 	"fmt"
 	"strings"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/pillar"
 )
 
 // The pillars' keys.
 const (
-	security   = "security"
-	design     = "tool_design"
-	schemas    = "desc_schema"
-	contextUse = "token"
-	compliance = "compliance"
-	coverage   = "use_case"
+	security   = pillar.Security
+	design     = pillar.Design
+	schemas    = pillar.Schemas
+	contextUse = pillar.Context
+	compliance = pillar.Compliance
+	coverage   = pillar.Coverage
 	scanning   = "scan" // not a pillar: the server could not be read
 )
 
@@ -104,7 +106,7 @@ var (
 // find returns a finding of the rule that costs loss hundredths of its pillar.
 func (r rule) find(loss int, format string, args ...any) Finding {
 	severity := low
-	if points := loss * weights[r.pillar] / totalWeight; points >= 600 {
+	if points := loss * pillar.Weights[r.pillar] / pillar.TotalWeight; points >= 600 {
 		severity = high
 	} else if points >= 200 {
 		severity = medium

@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/pillar"
 )
 
-var weights = map[string]int{security: 20, design: 18, schemas: 16, contextUse: 12, compliance: 12, coverage: 8}
-
-const (
-	totalWeight = 86
-	floorScore  = 69
-)
+const floorScore = 69
 
 // A total is what findings come to.
 type total struct {
@@ -30,11 +27,11 @@ func addUp(findings []Finding) total {
 		}
 	}
 	weighted := 0
-	for pillar, weight := range weights {
-		t.pillars[pillar] = int(math.RoundToEven(float64(max(0, 10000-t.losses[pillar])) / 100))
-		weighted += weight * t.pillars[pillar]
+	for key, weight := range pillar.Weights {
+		t.pillars[key] = int(math.RoundToEven(float64(max(0, 10000-t.losses[key])) / 100))
+		weighted += weight * t.pillars[key]
 	}
-	t.sum = int(math.RoundToEven(float64(weighted) / totalWeight))
+	t.sum = int(math.RoundToEven(float64(weighted) / pillar.TotalWeight))
 	return t
 }
 
@@ -52,7 +49,7 @@ func (t total) charge(findings []Finding) []Finding {
 	shares, all := make([]float64, len(findings)), 0.0
 	for i, f := range findings {
 		if f.Waived == "" && f.loss > 0 {
-			shares[i] = float64(f.loss*weights[f.Pillar]) * min(1, 10000/float64(t.losses[f.Pillar]))
+			shares[i] = float64(f.loss*pillar.Weights[f.Pillar]) * min(1, 10000/float64(t.losses[f.Pillar]))
 			all += shares[i]
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/audit"
 	"github.com/cwi-mcp/cwi-mcp/internal/baseline"
 	"github.com/cwi-mcp/cwi-mcp/internal/deepscan"
+	"github.com/cwi-mcp/cwi-mcp/internal/pillar"
 	"github.com/cwi-mcp/cwi-mcp/internal/rawjson"
 	"github.com/cwi-mcp/cwi-mcp/internal/upkeep"
 )
@@ -121,8 +122,12 @@ func (s *Server) PillarRows() []Pillar {
 	if p == nil {
 		return nil
 	}
-	rows := []Pillar{{"security", p.Security, "20"}, {"tool design", p.ToolDesign, "18"}, {"schemas, descriptions", p.Schemas, "16"},
-		{"context cost", p.Context, "12"}, {"compliance", p.Compliance, "12"}, {"coverage", p.Coverage, "8"}}
+	row := func(name string, value int, key string) Pillar {
+		return Pillar{name, value, strconv.Itoa(pillar.Weights[key])}
+	}
+	rows := []Pillar{row("security", p.Security, pillar.Security), row("tool design", p.ToolDesign, pillar.Design),
+		row("schemas, descriptions", p.Schemas, pillar.Schemas), row("context cost", p.Context, pillar.Context),
+		row("compliance", p.Compliance, pillar.Compliance), row("coverage", p.Coverage, pillar.Coverage)}
 	if p.Reliability != nil {
 		rows = append(rows, Pillar{"reliability", *p.Reliability, "none"})
 	}

@@ -7,13 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
+
+	"github.com/cwi-mcp/cwi-mcp/internal/pillar"
 )
 
-// Pillars are the keys of a sample's pillars, and weights theirs in the score.
-var (
-	Pillars = []string{"security", "tool_design", "desc_schema", "token", "compliance", "use_case", "reliability"}
-	weights = []float64{20, 18, 16, 12, 12, 8, 0}
-)
+// Pillars are the keys of a sample's pillars.
+var Pillars = []string{pillar.Security, pillar.Design, pillar.Schemas, pillar.Context, pillar.Compliance, pillar.Coverage, pillar.Reliability}
 
 const (
 	leastSamples = 8
@@ -61,6 +60,10 @@ func Parse(data []byte) ([]Sample, error) {
 
 // Run relates each pillar to the outcome, and with enough samples all of them together.
 func Run(samples []Sample) Result {
+	weights := make([]float64, len(Pillars))
+	for p, key := range Pillars {
+		weights[p] = float64(pillar.Weights[key])
+	}
 	r := Result{N: len(samples), Current: shares(weights)}
 	outcomes, distinct := make([]float64, len(samples)), map[float64]bool{}
 	for i, s := range samples {
@@ -97,13 +100,13 @@ func Run(samples []Sample) Result {
 }
 
 // column returns one pillar of every sample, centred; zeros if a sample lacks it.
-func column(samples []Sample, pillar string) []float64 {
+func column(samples []Sample, key string) []float64 {
 	values := make([]float64, len(samples))
 	for i, s := range samples {
-		if s.Pillars[pillar] == nil {
+		if s.Pillars[key] == nil {
 			return make([]float64, len(samples))
 		}
-		values[i] = *s.Pillars[pillar]
+		values[i] = *s.Pillars[key]
 	}
 	return centred(values)
 }
