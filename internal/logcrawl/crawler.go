@@ -134,12 +134,7 @@ type txn struct {
 }
 
 func (c *Crawler) locked(ctx context.Context, work func(txn) error) error {
-	return c.store.Write(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, `UPDATE log SET size = size`); err != nil {
-			return err
-		}
-		return work(txn{tx, ctx, c.now()})
-	})
+	return c.store.Locked(ctx, func(tx *sql.Tx) error { return work(txn{tx, ctx, c.now()}) })
 }
 
 func (t txn) exec(statement string, args ...any) error {

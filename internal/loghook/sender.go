@@ -44,11 +44,8 @@ type Sender struct {
 // New registers each new hook at the log's last change, so that history is not
 // replayed. It refuses a known id with another URL, and then registers nothing.
 func New(ctx context.Context, s *logstore.Store, o Options) (*Sender, error) {
-	err := s.Write(ctx, func(tx *sql.Tx) error {
-		// Two processes with the hooks in different orders could otherwise deadlock.
-		if _, err := tx.ExecContext(ctx, `UPDATE log SET size = size`); err != nil {
-			return err
-		}
+	// Without the lock, two processes with the hooks in different orders could deadlock.
+	err := s.Locked(ctx, func(tx *sql.Tx) error {
 		for i, h := range o.Hooks {
 			if err := h.check(true); err != nil {
 				return fmt.Errorf("webhook %d: %w", i+1, err)

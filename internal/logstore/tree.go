@@ -53,6 +53,12 @@ type appender struct {
 	size, lastChange int64
 }
 
+// Locked runs work in a transaction that holds the append lock, for those who
+// must not take a second lock beside it.
+func (s *Store) Locked(ctx context.Context, work func(*sql.Tx) error) error {
+	return s.appending(ctx, func(a *appender) error { return work(a.tx) })
+}
+
 // appending runs work under the append lock, and commits it.
 func (s *Store) appending(ctx context.Context, work func(*appender) error) error {
 	return s.Write(ctx, func(tx *sql.Tx) error {
