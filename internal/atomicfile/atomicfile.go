@@ -1,4 +1,4 @@
-// Package atomicfile replaces a file whole or not at all.
+// Package atomicfile replaces a file whole or not at all, and keeps its writers apart.
 package atomicfile
 
 import (

@@ -9,12 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 
-	"github.com/gofrs/flock"
+	"github.com/cwi-mcp/cwi-mcp/internal/atomicfile"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
 	_ "modernc.org/sqlite" // the driver
@@ -56,18 +55,15 @@ func Open(ctx context.Context, location string) (*DB, error) {
 
 func openSQLite(ctx context.Context, path string) (*DB, error) {
 	path, err := filepath.Abs(path)
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(path), 0o700)
-	}
 	if err != nil {
 		return nil, err
 	}
 	// Two first runs must not both migrate.
-	lock := flock.New(path + ".lock")
-	if err := lock.Lock(); err != nil {
+	release, err := atomicfile.Lock(path)
+	if err != nil {
 		return nil, err
 	}
-	defer lock.Close()
+	defer release()
 	address := (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}).String() + "?_pragma=busy_timeout(60000)"
 	reader, err := sql.Open("sqlite", address+"&_pragma=query_only(1)")
 	if err != nil {

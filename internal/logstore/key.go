@@ -11,8 +11,6 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"github.com/gofrs/flock"
-
 	"github.com/cwi-mcp/cwi-mcp/internal/atomicfile"
 	"github.com/cwi-mcp/cwi-mcp/internal/signed"
 	"github.com/cwi-mcp/cwi-mcp/internal/toollist"
@@ -49,14 +47,11 @@ func (s *Store) loadKey(path string, mayMake bool) error {
 }
 
 func makeKey(path string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	release, err := atomicfile.Lock(path)
+	if err != nil {
 		return err
 	}
-	lock := flock.New(path + ".lock")
-	if err := lock.Lock(); err != nil {
-		return err
-	}
-	defer lock.Close()
+	defer release()
 	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

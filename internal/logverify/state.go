@@ -9,8 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/gofrs/flock"
-
 	"github.com/cwi-mcp/cwi-mcp/internal/atomicfile"
 	"github.com/cwi-mcp/cwi-mcp/internal/logclient"
 	"github.com/cwi-mcp/cwi-mcp/internal/plain"
@@ -57,16 +55,6 @@ func Load(client *logclient.Client, state, did string) (v *Verifier, err error) 
 	}
 	v.Key = key
 	return v, nil
-}
-
-// Lock keeps other runs from a state file until release is called, so that none
-// replaces a head that it has not compared.
-func Lock(state string) (release func(), err error) {
-	if err := os.MkdirAll(filepath.Dir(state), 0o700); err != nil {
-		return nil, err
-	}
-	lock := flock.New(state + ".lock")
-	return func() { lock.Close() }, lock.Lock()
 }
 
 // Save makes a verified head the state.

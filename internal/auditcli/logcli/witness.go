@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/cwi-mcp/cwi-mcp/internal/atomicfile"
 	"github.com/cwi-mcp/cwi-mcp/internal/command"
 	"github.com/cwi-mcp/cwi-mcp/internal/logapi"
 	"github.com/cwi-mcp/cwi-mcp/internal/logclient"
@@ -61,7 +62,8 @@ func (w *witness) connect(ctx context.Context) (_ io.Closer, err error) {
 // saves the head unless the log misbehaves.
 func (w *witness) verified(ctx context.Context, work func(*logverify.Verifier, signed.Head) error) error {
 	if w.state != "" {
-		release, err := logverify.Lock(w.state)
+		// No run may replace a head that it has not compared.
+		release, err := atomicfile.Lock(w.state)
 		if err != nil {
 			return fmt.Errorf("%w; give another --state", err)
 		}
