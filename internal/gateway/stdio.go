@@ -27,25 +27,29 @@ type Relay struct {
 
 type relay struct {
 	Relay
-	client, server lineWriter
+	client, server SharedWriter
 	ownID          string // starts the id of each request of the gateway's own
 	calls          policy.Calls
 
-	mu      sync.Mutex
-	asked   int
-	waiting map[string]chan []byte // by id
+	mu     sync.Mutex
+	asked  int
+	answer chan []byte // for the last one asked, until it comes
 }
 
-// A lineWriter keeps the lines of several goroutines apart.
-type lineWriter struct {
-	sync.Mutex
-	to io.Writer
+// A SharedWriter keeps the writes of several goroutines apart.
+type SharedWriter struct {
+	mu sync.Mutex
+	To io.Writer
 }
 
-func (w *lineWriter) write(line []byte) error {
-	w.Lock()
-	defer w.Unlock()
-	_, err := w.to.Write(line)
+func (w *SharedWriter) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.To.Write(p)
+}
+
+func (w *SharedWriter) write(line []byte) error {
+	_, err := w.Write(line)
 	return err
 }
 
@@ -56,8 +60,8 @@ func (r Relay) Run(ctx context.Context) error {
 	defer cancel()
 	r.MaxMessage = cmp.Or(r.MaxMessage, rpc.MaxMessage)
 	s := &relay{
-		Relay: r, client: lineWriter{to: r.ToClient}, server: lineWriter{to: r.ToServer},
-		ownID: `"gateway-` + rand.Text() + "-", waiting: map[string]chan []byte{},
+		Relay: r, client: SharedWriter{To: r.ToClient}, server: SharedWriter{To: r.ToServer},
+		ownID: `"gateway-` + rand.Text() + "-",
 	}
 	go s.readClient(ctx)
 	return s.readServer()
@@ -146,8 +150,8 @@ func (s *relay) relayTooLong(in *bufio.Reader, head []byte) error {
 		id := skipLine(in, head)
 		return s.withhold(id, cause)
 	}
-	s.client.Lock()
-	defer s.client.Unlock()
+	s.client.mu.Lock()
+	defer s.client.mu.Unlock()
 	for part, more := head, true; ; {
 		if _, err := s.ToClient.Write(part); err != nil || !more || bytes.HasSuffix(part, []byte("\n")) {
 			return err

@@ -63,9 +63,8 @@ func (s *relay) ask(ctx context.Context, params []byte) ([]byte, error) {
 	answer := make(chan []byte, 1)
 	s.mu.Lock()
 	s.asked++
-	id := fmt.Sprintf(`%s%d"`, s.ownID, s.asked)
-	clear(s.waiting) // There is one at a time; any other has been given up.
-	s.waiting[id] = answer
+	id := s.lastID()
+	s.answer = answer // There is one at a time; any other has been given up.
 	s.mu.Unlock()
 	if err := s.server.write(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"method":"tools/list","params":%s}`+"\n", id, params)); err != nil {
 		return nil, err
@@ -77,6 +76,9 @@ func (s *relay) ask(ctx context.Context, params []byte) ([]byte, error) {
 		return nil, ctx.Err()
 	}
 }
+
+// lastID is the id of the gateway's latest request. The caller holds s.mu.
+func (s *relay) lastID() string { return fmt.Sprintf(`%s%d"`, s.ownID, s.asked) }
 
 // takeOwn reports whether line answers a request of the gateway's own, of which
 // the client must see nothing.
@@ -90,9 +92,9 @@ func (s *relay) takeOwn(line []byte) bool {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if answer := s.waiting[string(id)]; answer != nil {
-		delete(s.waiting, string(id))
-		answer <- line
+	if s.answer != nil && string(id) == s.lastID() {
+		s.answer <- line
+		s.answer = nil
 	}
 	return true
 }

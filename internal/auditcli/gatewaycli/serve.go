@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -35,7 +34,7 @@ func (s *settings) serve(ctx context.Context, p command.Process, child []string)
 	}
 	logTo := p.Stdout
 	if len(child) > 0 {
-		p.Stderr = &sharedWriter{to: p.Stderr} // The child writes there too.
+		p.Stderr = &gateway.SharedWriter{To: p.Stderr} // The child writes there too.
 		logTo = p.Stderr
 	}
 	batch := command.NewBatchWriter(logTo)
@@ -134,15 +133,4 @@ func (s *settings) relay(ctx context.Context, p command.Process, words []string,
 		return &command.ExitError{Code: max(exit.ExitCode(), 1), Cause: fmt.Errorf("the backend ended: %w", exit)}
 	}
 	return err
-}
-
-type sharedWriter struct {
-	mu sync.Mutex
-	to io.Writer
-}
-
-func (w *sharedWriter) Write(p []byte) (int, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.to.Write(p)
 }
