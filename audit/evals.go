@@ -67,7 +67,7 @@ func (e *Evals) call(ctx context.Context, session *mcpclient.Session, s *snapsho
 	reply, err := session.Call(ctx, "tools/call", params)
 	e.Probed = append(e.Probed, EvalCall{Tool: name, OK: err == nil && reply.Result != nil,
 		IsError: reply.Error != nil || isError(reply.Result), MS: milliseconds(time.Since(started))})
-	if failure, ok := errors.AsType[*mcpclient.Error](err); ok && failure.Status == "too-large" {
+	if failure, ok := errors.AsType[*mcpclient.Error](err); ok && failure.Status == mcpclient.StatusTooLarge {
 		e.Findings = append(e.Findings, EvalFinding{"context_bomb", medium, name, "measured", "The answer was too large to read, so it was not checked.", ""})
 	}
 	if err != nil {

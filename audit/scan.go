@@ -87,7 +87,7 @@ func Scan(ctx context.Context, target Target, options Options) (*Report, error) 
 		status, detail = failure.Status, failure.Detail
 	}
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		status, detail = "timeout", fmt.Sprintf("the server was not read within %s; if it is only slow, allow a longer timeout", timeout)
+		status, detail = mcpclient.StatusTimeout, fmt.Sprintf("the server was not read within %s; if it is only slow, allow a longer timeout", timeout)
 	}
 	r := unread(s, options, status, detail)
 	r.URL = shown
@@ -115,7 +115,7 @@ func (s *snapshot) probe(ctx context.Context, t Target, options Options) error {
 		return err
 	}
 	if toollist.Nonsense(s.definitions) {
-		return &mcpclient.Error{Status: "protocol", Detail: errNonsense.Error()}
+		return &mcpclient.Error{Status: mcpclient.StatusProtocol, Detail: errNonsense.Error()}
 	}
 	if declared("resources") {
 		if s.resources, err = s.list(ctx, session, mcpclient.Resources, mcpclient.ResourceTemplates); err != nil {

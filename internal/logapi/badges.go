@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/badge"
-	"github.com/cwi-mcp/cwi-mcp/internal/logweb"
+	"github.com/cwi-mcp/cwi-mcp/internal/plain"
 )
 
 // A change is no accusation, so nothing is red.
@@ -35,13 +35,13 @@ func (h *Handler) shieldText(r *request) (label, message, colour string, err err
 	switch r.value {
 	case "pinned":
 		stats, err := h.read.Stats(r.Context())
-		return "tool sets pinned", logweb.Number(stats.Targets.Pinned), badge.Blue, err
+		return "tool sets pinned", plain.Number(stats.Targets.Pinned), badge.Blue, err
 	case "changes":
 		stats, err := h.read.Stats(r.Context())
-		return "changes · 7d", logweb.Number(stats.Changes.Last7d), badge.Amber, err
+		return "changes · 7d", plain.Number(stats.Changes.Last7d), badge.Amber, err
 	case "log":
 		head, err := h.latestHead(r)
-		return "labels in log", logweb.Number(head.Size), badge.Blue, err
+		return "labels in log", plain.Number(head.Size), badge.Blue, err
 	case "sth":
 		label = "signed tree head"
 		head, err := h.latestHead(r)

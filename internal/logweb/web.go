@@ -9,9 +9,6 @@ import (
 	"net/url"
 	"strings"
 
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
-
 	"github.com/cwi-mcp/cwi-mcp/internal/logquery"
 	"github.com/cwi-mcp/cwi-mcp/internal/plain"
 )
@@ -36,7 +33,7 @@ func New(name, root string) *Site {
 	layout := template.Must(template.New("layout.html").Funcs(template.FuncMap{
 		"site": func() string { return name },
 		"root": func() string { return root },
-		"n":    Number, "when": when, "short": short, "link": link,
+		"n":    plain.Number[int64], "when": when, "short": short, "link": link,
 	}).ParseFS(files, "pages/layout.html"))
 	s := &Site{map[string]*template.Template{}}
 	for _, page := range []Page{Home{}, Servers{}, Server{}, Changes{}, Change{}, Log{}, Check{}, Problem{}} {
@@ -52,9 +49,6 @@ func (s *Site) Render(page Page) ([]byte, error) {
 	// Over the whole page, so that no field can be forgotten. Templates hold no tabs.
 	return []byte(plain.Lines(html.String())), err
 }
-
-// Number writes an integer with commas.
-func Number(n int64) string { return message.NewPrinter(language.English).Sprint(n) }
 
 func when(t logquery.Time) string {
 	if t == 0 {

@@ -2,7 +2,6 @@ package toolcost
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/cwi-mcp/cwi-mcp/internal/plain"
@@ -19,10 +18,10 @@ const (
 func (d Diff) Markdown() string {
 	var out strings.Builder
 	sent := d.Totals.Sent
-	fmt.Fprintf(&out, "### Tool list: %s tokens, was %s\n\n", grouped(sent.After), grouped(sent.Before))
+	fmt.Fprintf(&out, "### Tool list: %s tokens, was %s\n\n", plain.Number(sent.After), plain.Number(sent.Before))
 	out.WriteString("| Tokens | Before | After | Change |\n|---|--:|--:|--:|\n")
 	for _, t := range d.totals() {
-		fmt.Fprintf(&out, "| %s | %s | %s | %s |\n", t.label, grouped(t.Before), grouped(t.After), t.move())
+		fmt.Fprintf(&out, "| %s | %s | %s | %s |\n", t.label, plain.Number(t.Before), plain.Number(t.After), t.move())
 	}
 	fmt.Fprintf(&out, "\nTools: %d, was %d. %d added, %d removed, %d changed in cost, %d the same in cost.\n",
 		d.ToolCount.After, d.ToolCount.Before, len(d.Added), len(d.Removed), len(d.Changed), d.Unchanged)
@@ -98,16 +97,7 @@ func (d Delta) move() string {
 
 func signed(n int) string {
 	if n > 0 {
-		return "+" + grouped(n)
+		return "+" + plain.Number(n)
 	}
-	return grouped(n)
-}
-
-// grouped writes n with a comma between thousands.
-func grouped(n int) string {
-	text := strconv.Itoa(n)
-	for i := len(text) - 3; i > 0 && text[i-1] != '-'; i -= 3 {
-		text = text[:i] + "," + text[i:]
-	}
-	return text
+	return plain.Number(n)
 }

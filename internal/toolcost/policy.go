@@ -59,11 +59,11 @@ func (p Policy) Problems(d Diff) []string {
 	for _, total := range d.totals() {
 		if total.gated && total.Delta.Delta >= p.Noise && p.MaxIncrease.exceededBy(total.Delta) {
 			problems = append(problems, fmt.Sprintf("%s: from %s to %s tokens, %s; the most growth allowed is %s",
-				total.label, grouped(total.Before), grouped(total.After), total.move(), p.MaxIncrease.text))
+				total.label, plain.Number(total.Before), plain.Number(total.After), total.move(), p.MaxIncrease.text))
 		}
 	}
 	if sent := d.Totals.Sent.After; p.Budget != nil && sent > *p.Budget {
-		problems = append(problems, fmt.Sprintf("The list is %s tokens; the budget is %s", grouped(sent), grouped(*p.Budget)))
+		problems = append(problems, fmt.Sprintf("The list is %s tokens; the budget is %s", plain.Number(sent), plain.Number(*p.Budget)))
 	}
 	return problems
 }

@@ -8,6 +8,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/cwi-mcp/cwi-mcp/internal/auditreport"
 	"github.com/cwi-mcp/cwi-mcp/internal/command"
 	"github.com/cwi-mcp/cwi-mcp/internal/toolcost"
 )
@@ -94,7 +95,7 @@ func (c *checker) run(ctx context.Context, p command.Process, _ []string) error 
 
 func (c *checker) print(p command.Process, d toolcost.Diff, problems []string) error {
 	if c.asJSON {
-		return printJSON(p, struct {
+		return auditreport.WriteJSON(p.Stdout, struct {
 			OK       bool          `json:"ok"`
 			Problems []string      `json:"problems"`
 			Diff     toolcost.Diff `json:"diff"`

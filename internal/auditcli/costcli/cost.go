@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/cwi-mcp/cwi-mcp/internal/auditreport"
 	"github.com/cwi-mcp/cwi-mcp/internal/command"
 	"github.com/cwi-mcp/cwi-mcp/internal/homepath"
 	"github.com/cwi-mcp/cwi-mcp/internal/toolcost"
@@ -42,7 +43,7 @@ func snapshot() command.Command {
 				return err
 			}
 			if out == "" || out == "-" {
-				return printJSON(p, cost)
+				return auditreport.WriteJSON(p.Stdout, cost)
 			}
 			return save(out, cost)
 		},
@@ -72,7 +73,7 @@ func diff() command.Command {
 			}
 			d := toolcost.Between(costs[0], costs[1])
 			if asJSON {
-				return printJSON(p, d)
+				return auditreport.WriteJSON(p.Stdout, d)
 			}
 			return report(p, d.Markdown())
 		},

@@ -13,11 +13,6 @@ import (
 	"github.com/cwi-mcp/cwi-mcp/internal/toolcost"
 )
 
-func printJSON(p command.Process, value any) error {
-	_, err := p.Stdout.Write(rawjson.Readable(rawjson.Marshal(value)))
-	return err
-}
-
 func save(path string, cost toolcost.Cost) error {
 	if err := atomicfile.Write(path, rawjson.Readable(rawjson.Marshal(cost)), 0o644); err != nil {
 		return fmt.Errorf("the snapshot was not saved: %w", err)
